@@ -1,0 +1,32 @@
+"""Each kind of collector gets bytes and an envelope from one kind of source. None knows of feeds or SQL."""
+
+from importlib import import_module
+
+from landing_core.errors import UsageError
+from landing_core.settings.source import Source
+from landing_core.wording import did_you_mean, listed
+
+PLUGIN_GROUP = "feeddock.collectors"
+BUILT_IN = {
+    "imap": "ImapSource",
+    "graph": "GraphSource",
+    "files": "FilesSource",
+    "portal": "PortalSource",
+    "http": "HttpSource",
+}
+
+
+def source_kind(kind: str) -> type[Source]:
+    """The settings class for a source's `kind`."""
+    found: type[Source]
+    if kind in BUILT_IN:
+        found = getattr(import_module(f"collectors.{kind}.settings"), BUILT_IN[kind])
+        return found
+    from importlib.metadata import entry_points
+
+    plugins = entry_points(group=PLUGIN_GROUP)
+    if kind not in plugins.names:
+        kinds = [*BUILT_IN, *plugins.names]
+        raise UsageError(f'"{kind}" is not one of {listed(kinds, "or")}.{did_you_mean(kind, kinds)}')
+    found = plugins[kind].load()
+    return found

@@ -1,0 +1,1 @@
+"""The command line, the web pages, the runner and the demo: thin layers over the use cases."""

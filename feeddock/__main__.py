@@ -1,0 +1,3 @@
+from feeddock.cli import main
+
+main()

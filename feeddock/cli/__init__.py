@@ -1,0 +1,38 @@
+"""The command line."""
+
+import pkgutil
+import sys
+from importlib import import_module
+
+import typer
+
+from feeddock.cli import commands
+from feeddock.cli.options import ConfigOption
+from feeddock.cli.output import complain
+from landing_core.errors import FeeddockError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for module in pkgutil.iter_modules(commands.__path__):
+    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+
+
+@app.callback()
+def feeddock(config: ConfigOption = None) -> None:
+    """Collect partners' files, check and load them, and chase what is missing."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="feeddock")
+    except FeeddockError as error:
+        complain(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        complain(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        sys.exit(1)

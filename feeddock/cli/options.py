@@ -1,0 +1,69 @@
+"""What the commands have in common."""
+
+import getpass
+import os
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from landing_core.dock import Dock
+    from landing_core.settings import Settings
+
+CONFIG_VARIABLE = "FEEDDOCK_CONFIG"
+
+
+def _use_config(path: Path | None) -> None:
+    # Through the environment it works before or after the command's name, and reaches child processes.
+    if path is not None:
+        os.environ[CONFIG_VARIABLE] = str(path.absolute())
+
+
+def day(text: str) -> date:
+    """The parser for a date argument or option."""
+    try:
+        return date.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f'"{text}" is not a date such as 2026-09-14') from None
+
+
+ConfigOption = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        callback=_use_config,
+        metavar="FILE",
+        help=f"The settings. By default ${CONFIG_VARIABLE}, else ./feeddock.toml.",
+    ),
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Write JSON alone.")]
+FromOption = Annotated[
+    date | None, typer.Option("--from", parser=day, metavar="DATE", help="The first date.")
+]
+ToOption = Annotated[date | None, typer.Option("--to", parser=day, metavar="DATE", help="The last date.")]
+
+
+def settings_path() -> Path:
+    return Path(os.environ.get(CONFIG_VARIABLE) or "feeddock.toml").absolute()
+
+
+def open_settings() -> "Settings":
+    from feeddock.startup import read_settings
+
+    return read_settings(settings_path())
+
+
+def open_dock() -> "Dock":
+    from landing_core.dock import Dock
+
+    return Dock(open_settings())
+
+
+def actor() -> str:
+    """Who is typing, for the audit log."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # a container's user may have no name
+        return "command line"

@@ -1,0 +1,1 @@
+"""The record of everything that arrived and what became of it, in SQLite or PostgreSQL."""

@@ -1,0 +1,44 @@
+"""Column kinds that behave alike on SQLite and PostgreSQL."""
+
+from collections.abc import Callable
+from enum import StrEnum
+from typing import Any
+
+from sqlalchemy import JSON, BigInteger, Enum, Integer
+from sqlmodel import Field, SQLModel
+
+SQLModel.metadata.naming_convention = {
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "pk": "pk_%(table_name)s",
+}
+
+# SQLite counts up only a key whose type is spelt INTEGER, which there has 64 bits.
+BIG: Any = BigInteger().with_variant(Integer(), "sqlite")
+
+
+def serial() -> Any:
+    return Field(default=None, primary_key=True, sa_type=BIG)
+
+
+def big(**options: Any) -> Any:
+    return Field(sa_type=BIG, **options)
+
+
+def document(empty: Callable[[], Any] = dict) -> Any:
+    """JSON. Assign a new value to change it: edits in place are not noticed."""
+    return Field(default_factory=empty, sa_type=JSON)
+
+
+def choice(kind: type[StrEnum], **options: Any) -> Any:
+    """Stored as plain text, so that a new member needs no migration."""
+    column: Any = Enum(
+        kind, native_enum=False, length=32, values_callable=lambda members: list(map(str, members))
+    )
+    return Field(sa_type=column, **options)
+
+
+def storable(text: str, most: int = 2000) -> str:
+    """PostgreSQL refuses NUL, and no database takes half a surrogate pair."""
+    return text[:most].replace("\0", "\ufffd").encode("utf-8", "replace").decode()

@@ -1,0 +1,130 @@
+"""Connections to the manifest."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlmodel import Session
+
+from landing_core.errors import Unavailable, UsageError, needs_extra
+from landing_core.manifest import schema
+from landing_core.wording import first_line
+
+T = TypeVar("T")
+
+_BUSY_SECONDS = 120
+_SCHEMA_LOCK = 0xFEEDD0C
+
+
+class Manifest:
+    def __init__(self, location: str | Path, folder: Path = Path()) -> None:
+        self.engine = _engine(location, folder)
+        self._writer = self.engine.execution_options(writing=True)
+        with self.read() as session:
+            is_current = schema.revision(session.connection()) == schema.HEAD
+        if not is_current:
+            self._upgrade()
+
+    @property
+    def is_sqlite(self) -> bool:
+        return self.engine.dialect.name == "sqlite"
+
+    def read(self) -> AbstractContextManager[Session]:
+        """Keep it short, and never write inside it: on SQLite a reader can hold up a writer."""
+        return self._session(self.engine)
+
+    def write(self) -> AbstractContextManager[Session]:
+        """One transaction, committed at the end. Do nothing slow inside it: SQLite has one writer at a time."""
+        return self._session(self._writer)
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    @contextmanager
+    def _session(self, engine: Engine) -> Iterator[Session]:
+        with self._faults(), Session(engine, expire_on_commit=False) as session, session.begin():
+            yield session
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except IntegrityError:
+            raise
+        except DBAPIError as error:
+            place = self.engine.url.database if self.is_sqlite else self.engine.url.set(query={})
+            raise Unavailable(f"The manifest at {place} failed: {first_line(error.orig or error)}") from error
+
+    def _upgrade(self) -> None:
+        with self._faults(), self._writer.connect() as connection:
+            if self.is_sqlite:  # or a table that Alembic rebuilds would take its children's rows with it
+                connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+            with connection.begin():
+                if not self.is_sqlite:
+                    connection.execute(text("SELECT pg_advisory_xact_lock(:key)"), {"key": _SCHEMA_LOCK})
+                schema.bring_up_to_date(connection)
+        self.engine.dispose()
+
+
+def in_chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
+    """For `IN (...)`, whose length databases limit."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def _engine(location: str | Path, folder: Path) -> Engine:
+    if isinstance(location, Path):
+        return _sqlite(location)
+    try:
+        url = make_url(location)
+    except (ArgumentError, ValueError):
+        url = URL.create("unknown")
+    if url.drivername == "sqlite" and url.database:
+        return _sqlite(folder / url.database)
+    if url.get_backend_name() not in ("postgresql", "postgres"):
+        raise UsageError("manifest must be a postgresql:// or sqlite:/// URL.")
+    with needs_extra("postgres"):
+        return create_engine(
+            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            pool_pre_ping=True,
+            hide_parameters=True,
+            # A frozen process must not keep its row locks, or nobody could take over its lease.
+            connect_args={
+                "options": f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=60s"
+            },
+        )
+
+
+def _sqlite(path: Path) -> Engine:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    engine = create_engine(
+        URL.create("sqlite", database=str(path)),
+        connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
+        hide_parameters=True,
+        max_overflow=-1,
+    )
+
+    @event.listens_for(engine, "connect")
+    def prepare(connection: sqlite3.Connection, _: Any) -> None:
+        make_durable(connection)
+        connection.execute("PRAGMA foreign_keys = ON")
+
+    @event.listens_for(engine, "begin")
+    def begin(connection: Connection) -> None:
+        # A transaction that starts as a reader cannot wait for the write lock; it can only fail.
+        if connection.get_execution_options().get("writing"):
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return engine
+
+
+def make_durable(connection: sqlite3.Connection) -> None:
+    version = sqlite3.sqlite_version_info
+    has_wal_reset_fix = (
+        version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
+    )
+    connection.execute(f"PRAGMA journal_mode = {'WAL' if has_wal_reset_fix else 'TRUNCATE'}")
+    connection.execute("PRAGMA synchronous = FULL")

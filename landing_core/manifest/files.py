@@ -1,0 +1,147 @@
+"""What arrived, and what became of it."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from landing_core.manifest.columns import big, choice, document, serial
+from landing_core.outcomes import Reason, Status
+
+
+class Slot(NamedTuple):
+    feed: str
+    business_date: date
+    part: str = ""
+
+
+class ArrivalKind(StrEnum):
+    FILE = "file"
+    MAIL = "mail"
+    BOUNCE = "bounce"
+    AUTO_REPLY = "auto_reply"
+
+
+class Arrival(SQLModel, table=True):
+    """One mail, or one file from a drop or portal, before unwrapping. A mail with no files has one too."""
+
+    __tablename__ = "arrivals"
+    __table_args__ = (Index(None, "source", "locator"), Index(None, "kind", "arrived_at"))
+
+    id: int = serial()
+    source: str
+    kind: ArrivalKind = choice(ArrivalKind)
+    identity: str = Field(index=True)
+    locator: str
+    filename: str | None = None
+    folder: str = ""
+    junk: bool = False
+    arrived_at: datetime
+    received_at: datetime
+    business_date: date | None = None  # where the source itself names one
+    sender: str | None = None  # of the mail that reached us: on a forward, the forwarder
+    subject: str | None = None
+    message_id: str | None = None
+    refers_to: list[str] = document(list)  # Message-IDs that it answers, or returns as a bounce
+    automated: bool = False  # must never be answered
+    verified: bool = True
+    evidence: str | None = None  # for or against its sender, as a sentence
+    links_due_at: datetime | None = Field(default=None, index=True)  # set while links wait to be fetched
+    sha256: str
+    size: int = big()
+    store_key: str
+    pruned_at: datetime | None = None
+
+
+class File(SQLModel, table=True):
+    __tablename__ = "files"
+    __table_args__ = (
+        Index(None, "feed", "business_date", "part"),
+        Index(None, "status", "feed"),
+        Index(None, "feed", "arrived_at"),
+        Index(None, "feed", "fingerprint"),
+    )
+
+    id: int = serial()
+    arrival_id: int = big(foreign_key="arrivals.id", index=True)
+    source: str
+    filename: str
+    path: list[str] = document(list)  # the folders and wrappers around it, outermost first
+    sender: str | None = None  # the original sender
+    forwarded_by: str | None = None
+    subject: str | None = None
+    verified: bool = True
+    sha256: str = Field(index=True)
+    size: int = big()
+    store_key: str
+    received_at: datetime
+    arrived_at: datetime
+
+    feed: str | None = None
+    business_date: date | None = None
+    part: str = ""
+    status: Status = choice(Status)
+    reason: Reason | None = choice(Reason, default=None)
+    message: str | None = None
+    decisions: dict[str, Any] = document()  # what people have settled: see landing_core.decisions
+
+    version: int | None = None  # set once it has been loaded
+    row_count: int | None = big(default=None)
+    bad_row_count: int = big(default=0)
+    fingerprint: str | None = None  # equal for equal rows, and seldom otherwise
+    load_sequence: int | None = big(default=None)
+    loaded_at: datetime | None = None
+    pruned_at: datetime | None = None
+
+    @property
+    def slot(self) -> Slot:
+        if self.feed is None or self.business_date is None:
+            raise ValueError(f"file {self.id} has no feed and date yet")
+        return Slot(self.feed, self.business_date, self.part)
+
+
+class BadRow(SQLModel, table=True):
+    """A `Problem` of a file that was rejected, or loaded without it."""
+
+    __tablename__ = "bad_rows"
+
+    id: int = serial()
+    file_id: int = big(foreign_key="files.id", index=True)
+    row: int = big()
+    column: str | None = None
+    value: str | None = None
+    message: str
+    cells: list[str | None] = document(list)
+
+
+class Event(SQLModel, table=True):
+    """The audit log. Rows are added and never changed."""
+
+    __tablename__ = "events"
+    __table_args__ = (Index(None, "action", "at"),)
+
+    id: int = serial()
+    at: datetime
+    actor: str  # a person's name, or "feeddock"
+    action: str  # "loaded", "restated", "held", "approved", "waived", ...
+    feed: str | None = Field(default=None, index=True)
+    file_id: int | None = big(default=None, index=True)
+    message: str  # a whole sentence
+    details: dict[str, Any] = document()
+
+
+class FeedState(SQLModel, table=True):
+    """What is known of a feed besides its settings."""
+
+    __tablename__ = "feeds"
+
+    name: str = Field(primary_key=True)
+    first_seen_at: datetime
+    routing_digest: str = ""  # of the settings that unmatched files were last tried against
+    paused_at: datetime | None = None  # while set, nothing is expected and nobody is chased
+    signed_off_through: date | None = None
+    load_sequence: int = big(default=0)  # the last one handed out
+    date_order: str | None = None  # as its files have shown it
+    fault: str | None = None  # why its files cannot be loaded just now

@@ -1,0 +1,50 @@
+"""Create the manifest's tables, or bring an older manifest up to date."""
+
+from importlib import import_module
+from pathlib import Path
+
+from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
+from sqlmodel import SQLModel
+
+from landing_core.errors import UsageError
+
+HEAD = "0001"  # the newest revision in migrations/versions; a test holds the two together
+MIGRATIONS = Path(__file__).with_name("migrations")
+
+_TABLE_MODULES = ("files", "sources", "rules", "expectations", "outbox", "access")
+_VERSION = Table("feeddock_version", MetaData(), Column("version_num", String(32), primary_key=True))
+
+
+def metadata() -> MetaData:
+    for name in _TABLE_MODULES:
+        import_module(f"landing_core.manifest.{name}")
+    return SQLModel.metadata
+
+
+def revision(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(_VERSION.name):
+        return None
+    return connection.scalar(select(_VERSION.c.version_num))
+
+
+def bring_up_to_date(connection: Connection) -> None:
+    found = revision(connection)
+    if found is None:  # a new manifest is spared Alembic's start-up time
+        metadata().create_all(connection, checkfirst=False)
+        _VERSION.create(connection, checkfirst=True)
+        connection.execute(_VERSION.insert().values(version_num=HEAD))
+    elif found > HEAD:
+        raise UsageError(
+            f"The manifest was written by a newer feeddock (revision {found}). Upgrade this one."
+        )
+    elif found < HEAD:
+        migrate(connection)
+
+
+def migrate(connection: Connection) -> None:
+    from alembic import command
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection, "version_table": _VERSION.name})
+    config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
+    command.upgrade(config, "head")

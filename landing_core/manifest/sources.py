@@ -1,0 +1,45 @@
+"""How far each source has been read, and every look that was taken."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from landing_core.manifest.columns import big, document, serial
+
+
+class CursorEntry(SQLModel, table=True):
+    __tablename__ = "cursors"
+
+    source: str = Field(primary_key=True)
+    key: str = Field(primary_key=True)
+    value: str
+
+
+class Look(SQLModel, table=True):
+    """One finished poll, so that "nothing was sent" differs from "we could not look"."""
+
+    __tablename__ = "looks"
+    __table_args__ = (Index(None, "source", "started_at"), Index(None, "source", "ok", "started_at"))
+
+    id: int = serial()
+    source: str
+    started_at: datetime  # a good look has seen everything that arrived before this
+    finished_at: datetime
+    ok: bool
+    backfill: bool = False  # it asked only for dates that a person named
+    arrivals: int = big(default=0)
+    error: str | None = None
+    details: dict[str, Any] = document()  # from PollFailed
+    exhibits: dict[str, str] = document()  # name: store key
+
+
+class Lease(SQLModel, table=True):
+    __tablename__ = "leases"
+
+    name: str = Field(primary_key=True)
+    token: str
+    host: str
+    pid: int
+    expires_at: datetime

@@ -1,0 +1,70 @@
+"""Typed settings, as written in feeddock.toml."""
+
+from datetime import timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from pydantic import Field, SecretStr
+
+from landing_core.errors import UsageError
+from landing_core.settings.base import Duration, LocalPath, Model, ZoneName
+from landing_core.settings.contacts import Counterparty, Outgoing, Team
+from landing_core.settings.feed import Feed
+from landing_core.settings.source import Source
+from landing_core.settings.web import Web
+from landing_core.wording import did_you_mean
+
+
+class Settings(Model):
+    path: Path  # of feeddock.toml
+    timezone: ZoneName = "UTC"
+    """The zone of schedules, and of feeds that name none."""
+    data_dir: LocalPath = Field(Path("data"), validate_default=True)
+    """Where feeddock keeps its own files."""
+    manifest: SecretStr | None = None
+    """A PostgreSQL URL. By default, SQLite in `data/manifest.db`."""
+    store: str | None = None
+    """A folder or an `s3://bucket/prefix` URL. By default, `data/landing`."""
+    destination: SecretStr | None = None
+    """A `postgresql://`, `mysql://`, `sqlite:///` or `parquet:///` URL. By default, `data/warehouse.db`."""
+    heartbeat: SecretStr | None = None
+    """A URL to call after each check, so that an outside monitor notices when feeddock stops."""
+    webhook: SecretStr | None = None
+    """A URL to call when a date is loaded or restated."""
+    templates: LocalPath | None = None
+    """A folder of templates that replace the wording of outgoing mail."""
+    retain: Duration | None = None
+    """How long `prune` keeps stored files. By default, for ever."""
+    lease: Duration = timedelta(seconds=60)
+    """How long a silent process keeps its source or feed before another machine may take over."""
+    sources: dict[str, Source] = Field(default_factory=dict)
+    feeds: dict[str, Feed] = Field(default_factory=dict)
+    counterparties: dict[str, Counterparty] = Field(default_factory=dict)
+    outgoing: Outgoing | None = None
+    team: Team = Field(default_factory=Team)
+    web: Web = Field(default_factory=Web)
+
+    @property
+    def folder(self) -> Path:
+        return self.path.parent
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    def feed(self, name: str) -> Feed:
+        if name not in self.feeds:
+            raise UsageError(f'There is no feed "{name}".{did_you_mean(name, self.feeds)}')
+        return self.feeds[name]
+
+    def source(self, name: str) -> Source:
+        if name not in self.sources:
+            raise UsageError(f'There is no source "{name}".{did_you_mean(name, self.sources)}')
+        return self.sources[name]
+
+    def feeds_of(self, source: str) -> list[Feed]:
+        return [feed for feed in self.feeds.values() if source in feed.source]
+
+    def destination_url(self, feed: Feed) -> str:
+        url = feed.destination or self.destination
+        return url.get_secret_value() if url else f"sqlite:///{self.data_dir / 'warehouse.db'}"

@@ -1,0 +1,59 @@
+"""The kinds of value that settings are made of."""
+
+import re
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+
+T = TypeVar("T")
+
+_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400, "y": 365 * 86400}
+_AMOUNT = re.compile(r"(\d+(?:\.\d+)?)\s*(ms|[smhdwy])\s*")
+
+
+class Model(BaseModel):
+    """A table of settings. The docstring under each field is its entry in the reference."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, hide_input_in_errors=True)
+
+
+def duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = str(value).strip().lower()
+    if not text or _AMOUNT.sub("", text):
+        raise ValueError(f'"{value}" is not a duration; write one such as "90s", "5m", "1h30m" or "10d"')
+    return timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in _AMOUNT.findall(text)))
+
+
+def settings_folder(info: ValidationInfo) -> Path:
+    """The folder of feeddock.toml, which relative paths start from."""
+    return Path((info.context or {}).get("folder", ".")).absolute()
+
+
+def _beside_settings(path: Path, info: ValidationInfo) -> Path:
+    return settings_folder(info) / path.expanduser()
+
+
+def _existing(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"there is no file {path}")
+    return path
+
+
+def _zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        raise ValueError(f'"{name}" is not a time zone; write one such as "Europe/London"') from None
+    return name
+
+
+Duration = Annotated[timedelta, BeforeValidator(duration)]
+LocalPath = Annotated[Path, AfterValidator(_beside_settings)]
+ExistingFile = Annotated[LocalPath, AfterValidator(_existing)]
+ZoneName = Annotated[str, AfterValidator(_zone)]
+OneOrMore = Annotated[tuple[T, ...], BeforeValidator(lambda v: v if isinstance(v, list | tuple) else (v,))]

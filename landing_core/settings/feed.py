@@ -1,0 +1,114 @@
+"""A feed: which files belong to it, and where their rows go."""
+
+import re
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+from pydantic import AfterValidator, Field, SecretStr, model_validator
+
+from landing_core.patterns import FilenamePattern
+from landing_core.settings.base import Duration, OneOrMore, ZoneName
+from landing_core.settings.expect import Expect
+from landing_core.settings.reading import Reading
+
+_DATE_PLACES = ("filename", "path", "subject", "header", "arrived")
+
+
+def _pattern(text: str) -> str:
+    FilenamePattern.of(text)
+    return text
+
+
+def _address_glob(text: str) -> str:
+    if text != "*" and not re.fullmatch(r"[^@\s<>]+@(\*\.)?[^@\s<>*?]+", text):
+        raise ValueError(
+            f'"{text}" would not match whole addresses safely; write "ops@partner.example", '
+            '"*@partner.example" or "*@*.partner.example"'
+        )
+    return text.lower()
+
+
+class Feed(Reading):
+    name: str
+    source: OneOrMore[str]
+    """The source, or sources, that its files come from."""
+    counterparty: str | None = None
+    """Who sends it, and is chased for it."""
+    owner: OneOrMore[str] = ()
+    """Addresses that are told in place of `[team]`."""
+    timezone: ZoneName = "UTC"
+    """The zone of its dates and windows. By default, the top-level `timezone`."""
+    senders: OneOrMore[Annotated[str, AfterValidator(_address_glob)]] = Field((), alias="from")
+    """Globs over the sender's whole address. Required for a mail source."""
+    subject: str | None = None
+    """A glob over the subject, in any letter case."""
+    filename: OneOrMore[Annotated[str, AfterValidator(_pattern)]] = ("*",)
+    """One or more globs, in any letter case. They may hold `{date}`, `{date:%d%m%y}` and `{part}`."""
+    password: SecretStr | None = None
+    """Opens its locked zips and workbooks."""
+    links: OneOrMore[str] = ()
+    """Hosts from which a link in a verified sender's mail may be fetched."""
+    body_table: bool = False
+    """Take a table in the mail's body as the file."""
+
+    business_date: str | None = None
+    """Where the date stands: `"filename"`, `"path"`, `"subject"`, `"header"`, `"column:NAME"` or `"arrived"`."""
+    date_offset: int = 0
+    """Days to add to that date: `-1` for an export stamped after midnight."""
+    restate: Literal["careful", "always"] = "careful"
+    """`"always"` lets a later file replace a date's rows even when it keeps few of their keys."""
+    closed_after: Duration | None = None
+    """How long after a business date ends a change to it starts to wait for a person."""
+    rows: Literal["usual", "any"] | tuple[int, int] = "usual"
+    """How many rows a file may have: about as many as of late, any number, or `[min, max]`."""
+
+    load: Literal["by_date", "append", "snapshot", "upsert"] = "by_date"
+    """Whether a file is one date's rows, more rows, the whole table, or changes by `key`."""
+    table: str = ""
+    """The table to load, with a schema if needed. By default, the feed's name."""
+    destination: SecretStr | None = None
+    """Where to load it. By default, the top-level `destination`."""
+    expect: Expect | None = None
+    """When files should come. Without it, none is ever late."""
+    webhook: SecretStr | None = None
+    """A URL to call when a date is loaded or restated. By default, the top-level `webhook`."""
+    retain: Duration | None = None
+    """How long `prune` keeps its files. By default, the top-level `retain`."""
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def table_name(self) -> str:
+        return self.table or self.name
+
+    @property
+    def date_column(self) -> str | None:
+        place, _, column = (self.business_date or "").partition(":")
+        return column if place == "column" else None
+
+    @property
+    def is_dated_inside(self) -> bool:
+        """Its business date is known only once a file has been read."""
+        return self.business_date == "header" or self.date_column is not None
+
+    @model_validator(mode="after")
+    def _agrees_with_itself(self) -> Self:
+        if self.load == "upsert" and not self.key:
+            raise ValueError('load = "upsert" needs key = [...], the columns that identify a row')
+        if self.date_column is not None:
+            column = self.columns.get(self.date_column)
+            if column is None or column.type not in ("date", "timestamp"):
+                raise ValueError(
+                    f'business_date names "{self.date_column}", which is not a declared date column'
+                )
+        elif self.business_date not in (None, *_DATE_PLACES):
+            raise ValueError(f'business_date must be one of {", ".join(_DATE_PLACES)} or "column:NAME"')
+        if self.business_date == "header" and not self.columns:
+            raise ValueError('business_date = "header" needs columns, to find the header by')
+        if isinstance(self.rows, tuple) and self.rows[0] > self.rows[1]:
+            raise ValueError("rows must be [min, max], the smaller first")
+        if self.expect and self.expect.parts and not all("{part}" in glob for glob in self.filename):
+            raise ValueError("expect.parts needs {part} in filename, to tell the parts apart")
+        return self

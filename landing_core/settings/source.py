@@ -1,0 +1,65 @@
+"""What every source has. Each kind of collector adds its own settings in a subclass."""
+
+from abc import abstractmethod
+from datetime import UTC, datetime, timedelta
+from typing import Annotated, Literal
+from zoneinfo import ZoneInfo
+
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator
+
+from landing_core.delivery import Collector
+from landing_core.settings.base import Model, OneOrMore, duration
+
+
+def next_run(schedule: str, after: datetime, zone: ZoneInfo) -> datetime:
+    if len(schedule.split()) >= 5:
+        return next(CronSim(schedule, after.astimezone(zone))).astimezone(UTC)
+    return after + duration(schedule)
+
+
+def _schedule(text: str) -> str:
+    now = datetime.now(UTC)
+    try:
+        if next_run(text, now, ZoneInfo("UTC")) - now > timedelta(0):
+            return text
+    except (CronSimError, ValueError, StopIteration):
+        pass
+    raise ValueError(f'"{text}" is not a schedule; write an interval such as "5m", or cron: "30 6 * * 1-5"')
+
+
+Schedule = Annotated[str, AfterValidator(_schedule)]
+
+
+class Source(Model):
+    kind: str
+    """Which collector reads it: `imap`, `graph`, `files`, `portal`, `http`, or a plug-in's name."""
+    schedule: Schedule = "1m"
+    """When to look: an interval such as `"5m"`, or a cron line in `timezone`."""
+    after: Literal["keep", "move"] = "keep"
+    """`"move"` moves what has landed out of the way. By default the source is only read."""
+    queue: str | None = None
+    """With `feeddock worker`, the queue on which this source is polled."""
+
+    @abstractmethod
+    def collector(self) -> Collector:
+        """Import the collector here, so that reading the settings loads no transport."""
+
+
+class MailSource(Source):
+    authserv_id: str | None = None
+    """Whose Authentication-Results header to trust: your own mail server's name in it."""
+    verify_sender: bool = True
+    """`false` believes the From line, which anyone can write."""
+    forwarders: OneOrMore[str] | None = None
+    """Who may forward a partner's mail. By default the mailbox's own domain, unless that is a public one."""
+
+    @property
+    @abstractmethod
+    def address(self) -> str:
+        """The mailbox's own address."""
+
+    @property
+    def provider(self) -> Literal["microsoft", "google"] | None:
+        """Set where the mailbox is known to be hosted, which presets `authserv_id`."""
+        return None

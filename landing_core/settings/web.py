@@ -1,0 +1,7 @@
+"""The web pages."""
+
+from landing_core.settings.base import Model
+
+
+class Web(Model):
+    pass

@@ -1,0 +1,52 @@
+"""Where the bytes are kept: unchanged, never overwritten, and durable before the manifest names them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from pathlib import Path
+
+from landing_core.content import Content
+
+_UNSAFE = re.compile(r"[^\w.,()+=@ -]+")
+_LONGEST_NAME = 150  # bytes; file systems allow 255
+
+
+class Store(ABC):
+    """Every fault is raised as `Unavailable`."""
+
+    @abstractmethod
+    def put(self, contents: Mapping[str, Content]) -> None:
+        """Return once all are durable. A key that exists is left alone: its name holds its checksum."""
+
+    @abstractmethod
+    def get(self, key: str, scratch: Path) -> Content:
+        """A large object that is not on this machine is fetched into `scratch`."""
+
+    @abstractmethod
+    def location(self, key: str) -> str:
+        """An absolute path or URL."""
+
+    @abstractmethod
+    def keys(self) -> Iterator[str]: ...
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """For retention alone. A key that is already gone is no fault."""
+
+
+def store_key(source: str, received_at: datetime, sha256: str, name: str) -> str:
+    safe = _UNSAFE.sub("_", name).rstrip(". ").encode()
+    if len(safe) > _LONGEST_NAME:  # the end has the date and the extension
+        safe = safe[: _LONGEST_NAME - 41] + b"_" + safe[-40:]
+    return f"{source}/received={received_at:%Y-%m-%d}/{sha256[:20]}_{safe.decode(errors='ignore')}"
+
+
+def open_store(location: str, folder: Path) -> Store:
+    if location.startswith("s3://"):
+        from landing_core.store.s3 import S3Store
+
+        return S3Store(location)
+    from landing_core.store.local import LocalStore
+
+    return LocalStore(folder / location)

@@ -1,0 +1,43 @@
+"""What reading a file needs to know, and what it gives."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+import polars as pl
+
+from landing_core.outcomes import Problem
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a file from outside it."""
+
+    business_date: date | None = None
+    earlier_date_order: str | None = None  # as the feed's earlier loads showed it
+    timezone: str = "UTC"  # of timestamps that name none
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's good rows, in file order: the declared columns, any evolved ones, `_row` and `_rescued`."""
+
+    pieces: Sequence[pl.DataFrame | Path]  # a large file spills to Arrow files in the scratch folder
+    schema: Mapping[str, pl.DataType]
+    row_count: int
+    # Equal for equal rows in any order, seldom otherwise, and the same under every version of Polars.
+    fingerprint: str
+    bad_row_count: int = 0
+    problems: Sequence[Problem] = ()  # of the rows that were skipped
+    preamble: Sequence[str] = ()  # the lines above the header
+    date_order: str | None = None  # where the file's own values proved one
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        return (piece if isinstance(piece, pl.DataFrame) else pl.read_ipc(piece) for piece in self.pieces)
+
+    def lazy(self) -> pl.LazyFrame:
+        frames = [
+            piece.lazy() if isinstance(piece, pl.DataFrame) else pl.scan_ipc(piece) for piece in self.pieces
+        ]
+        return pl.concat(frames) if frames else pl.LazyFrame(schema=dict(self.schema))

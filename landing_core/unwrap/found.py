@@ -1,0 +1,46 @@
+"""What unwrapping finds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from landing_core.content import Content
+from landing_core.outcomes import Stop
+
+
+@dataclass(frozen=True)
+class Found:
+    """One file, out of all its wrappers."""
+
+    name: str  # as sent; for an archive's member, its base name
+    content: Content
+    path: tuple[str, ...] = ()  # the wrappers and folders around it, outermost first
+    original_sender: str | None = None  # set only when it was forwarded
+    # An image, signature, vCard or invitation: a file only to a feed that asks for it.
+    incidental: bool = False
+    # Why it could not be got out (locked, damaged, past a limit). `content` is then the wrapper's bytes.
+    stop: Stop | None = None
+
+
+@dataclass(frozen=True)
+class Mail:
+    sender: str | None  # the address in From, in lower case
+    subject: str
+    files: Sequence[Found]
+    kind: Literal["mail", "bounce", "auto_reply"] = "mail"
+    message_id: str | None = None  # with its angle brackets
+    refers_to: Sequence[str] = ()  # Message-IDs that it answers, or returns as a bounce
+    automated: bool = False  # must never be answered
+    original_sender: str | None = None  # set when its own body is an inline forward
+    received_at: datetime | None = None  # by the topmost Received header
+    headers: Sequence[tuple[str, str]] = ()  # the outermost, in order: lower-case name, unfolded raw value
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Whether a mail may be believed."""
+
+    verified: bool  # the From address is real
+    may_forward: bool  # and is allowed to forward partners' mail
+    evidence: str  # one sentence for a clerk, for or against
