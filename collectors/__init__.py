@@ -1,6 +1,7 @@
 """Each kind of collector gets bytes and an envelope from one kind of source. None knows of feeds or SQL."""
 
 from importlib import import_module
+from typing import cast
 
 from landing_core.errors import UsageError
 from landing_core.settings.source import Source
@@ -18,15 +19,12 @@ BUILT_IN = {
 
 def source_kind(kind: str) -> type[Source]:
     """The settings class for a source's `kind`."""
-    found: type[Source]
     if kind in BUILT_IN:
-        found = getattr(import_module(f"collectors.{kind}.settings"), BUILT_IN[kind])
-        return found
+        return cast(type[Source], getattr(import_module(f"collectors.{kind}.settings"), BUILT_IN[kind]))
     from importlib.metadata import entry_points
 
     plugins = entry_points(group=PLUGIN_GROUP)
     if kind not in plugins.names:
         kinds = [*BUILT_IN, *plugins.names]
         raise UsageError(f'"{kind}" is not one of {listed(kinds, "or")}.{did_you_mean(kind, kinds)}')
-    found = plugins[kind].load()
-    return found
+    return cast(type[Source], plugins[kind].load())

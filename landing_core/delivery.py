@@ -6,9 +6,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from landing_core.content import Content
 from landing_core.errors import Unavailable
+
+if TYPE_CHECKING:
+    from email.message import EmailMessage
 
 
 @dataclass(frozen=True)
@@ -109,6 +113,10 @@ class Collector(ABC):
         """Return True as soon as the source announces something new, or False once `seconds` have passed."""
         time.sleep(seconds)
         return False
+
+    def send(self, message: "EmailMessage") -> None:
+        """Send mail from this mailbox, for `[outgoing] source`."""
+        raise Unavailable("This kind of source cannot send mail; give [outgoing] an SMTP host.")
 
     def close(self) -> None:  # noqa: B027
         """Let go of any connection."""

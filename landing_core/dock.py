@@ -20,9 +20,7 @@ class Dock:
         self.now = clock
         settings.data_dir.mkdir(mode=0o750, parents=True, exist_ok=True)
         url = settings.manifest
-        self.manifest = Manifest(
-            url.get_secret_value() if url else settings.data_dir / "manifest.db", settings.folder
-        )
+        self.manifest = Manifest(url.get_secret_value() if url else settings.data_dir / "manifest.db", settings.folder)
         self.store = open_store(settings.store or str(settings.data_dir / "landing"), settings.folder)
 
     def lease(self, name: str, wait: float = 0) -> AbstractContextManager[HeldLease]:

@@ -18,9 +18,7 @@ _DIRECTIVES = {
     **dict.fromkeys(("%b", "%B", "%a", "%A"), "[a-z]{3,9}"),
 }
 _MONTH_NAME = r"(?:jan|feb|m[aä]r|a[pv]r|ma[yi]|ju[nil]|aug|sep|o[ck]t|nov|de[cz])[a-z]{0,6}"
-_DATE_LIKE = (
-    rf"(?<!\d)(?:\d{{1,8}}(?:st|nd|rd|th)?|{_MONTH_NAME})(?:[-_./ ]?(?:\d{{1,6}}|{_MONTH_NAME})){{0,2}}(?!\d)"
-)
+_DATE_LIKE = rf"(?<!\d)(?:\d{{1,8}}(?:st|nd|rd|th)?|{_MONTH_NAME})(?:[-_./ ]?(?:\d{{1,6}}|{_MONTH_NAME})){{0,2}}(?!\d)"
 
 
 def matches(text: str, globs: Iterable[str]) -> bool:
@@ -55,9 +53,7 @@ class FilenamePattern:
         try:
             regex = re.compile("".join(_regex(token, parts) for token in tokens), re.IGNORECASE | re.DOTALL)
         except re.error:
-            raise ValueError(
-                f'"{glob}" is not a pattern; it may hold {{date}} and {{part}} once each'
-            ) from None
+            raise ValueError(f'"{glob}" is not a pattern; it may hold {{date}} and {{part}} once each') from None
         outline = re.sub(r"\{[^{}]*\}", "*", glob)
         stem = outline.rsplit(".", 1)[0]
         return FilenamePattern(regex, outline, next(iter(formats), None), any(map(str.isalnum, stem)))

@@ -42,9 +42,7 @@ def despatches(*keys, pallets=3, day="2026-09-14"):
     return "".join([f"{HEADER}\n", *(f"{key},Leeds,{pallets},10.50,{day}\n" for key in keys)]).encode()
 
 
-def mail(
-    files, sender="ops@haulier.example", subject="Despatches", text="Attached.", verified=True, **headers
-):
+def mail(files, sender="ops@haulier.example", subject="Despatches", text="Attached.", verified=True, **headers):
     """`files` maps names to bytes. Other headers go by keyword: `Message_ID="<1@haulier.example>"`."""
     message = EmailMessage()
     result = "pass" if verified else "fail"
@@ -97,9 +95,7 @@ class Site:
 
     def run(self, *args, exit_code=0, env=None, stdin=""):
         """Run the command line in a process of its own."""
-        process = self.start(
-            *args, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE
-        )
+        process = self.start(*args, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         stdout, stderr = process.communicate(stdin)
         assert "Traceback" not in stderr, stderr
         assert process.returncode == exit_code, stdout + stderr

@@ -39,9 +39,7 @@ ConfigOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Write JSON alone.")]
-FromOption = Annotated[
-    date | None, typer.Option("--from", parser=day, metavar="DATE", help="The first date.")
-]
+FromOption = Annotated[date | None, typer.Option("--from", parser=day, metavar="DATE", help="The first date.")]
 ToOption = Annotated[date | None, typer.Option("--to", parser=day, metavar="DATE", help="The last date.")]
 
 

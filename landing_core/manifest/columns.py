@@ -33,9 +33,7 @@ def document(empty: Callable[[], Any] = dict) -> Any:
 
 def choice(kind: type[StrEnum], **options: Any) -> Any:
     """Stored as plain text, so that a new member needs no migration."""
-    column: Any = Enum(
-        kind, native_enum=False, length=32, values_callable=lambda members: list(map(str, members))
-    )
+    column: Any = Enum(kind, native_enum=False, length=32, values_callable=lambda members: list(map(str, members)))
     return Field(sa_type=column, **options)
 
 

@@ -92,9 +92,7 @@ def _engine(location: str | Path, folder: Path) -> Engine:
             pool_pre_ping=True,
             hide_parameters=True,
             # A frozen process must not keep its row locks, or nobody could take over its lease.
-            connect_args={
-                "options": f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=60s"
-            },
+            connect_args={"options": f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=60s"},
         )
 
 
@@ -123,8 +121,6 @@ def _sqlite(path: Path) -> Engine:
 
 def make_durable(connection: sqlite3.Connection) -> None:
     version = sqlite3.sqlite_version_info
-    has_wal_reset_fix = (
-        version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
-    )
+    has_wal_reset_fix = version >= (3, 51, 3) or (3, 50, 7) <= version < (3, 51) or (3, 44, 6) <= version < (3, 45)
     connection.execute(f"PRAGMA journal_mode = {'WAL' if has_wal_reset_fix else 'TRUNCATE'}")
     connection.execute("PRAGMA synchronous = FULL")

@@ -24,7 +24,8 @@ def metadata() -> MetaData:
 def revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(_VERSION.name):
         return None
-    return connection.scalar(select(_VERSION.c.version_num))
+    found: str | None = connection.scalar(select(_VERSION.c.version_num))
+    return found
 
 
 def bring_up_to_date(connection: Connection) -> None:
@@ -34,9 +35,7 @@ def bring_up_to_date(connection: Connection) -> None:
         _VERSION.create(connection, checkfirst=True)
         connection.execute(_VERSION.insert().values(version_num=HEAD))
     elif found > HEAD:
-        raise UsageError(
-            f"The manifest was written by a newer feeddock (revision {found}). Upgrade this one."
-        )
+        raise UsageError(f"The manifest was written by a newer feeddock (revision {found}). Upgrade this one.")
     elif found < HEAD:
         migrate(connection)
 

@@ -100,9 +100,7 @@ class Feed(Reading):
         if self.date_column is not None:
             column = self.columns.get(self.date_column)
             if column is None or column.type not in ("date", "timestamp"):
-                raise ValueError(
-                    f'business_date names "{self.date_column}", which is not a declared date column'
-                )
+                raise ValueError(f'business_date names "{self.date_column}", which is not a declared date column')
         elif self.business_date not in (None, *_DATE_PLACES):
             raise ValueError(f'business_date must be one of {", ".join(_DATE_PLACES)} or "column:NAME"')
         if self.business_date == "header" and not self.columns:

@@ -84,9 +84,7 @@ def _expanded(value: Any, file: Path, key: str) -> Any:
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
 
 
-def _named_tables(
-    documents: Mapping[Path, Document], main: Path
-) -> Iterator[tuple[Path, str, str, Document]]:
+def _named_tables(documents: Mapping[Path, Document], main: Path) -> Iterator[tuple[Path, str, str, Document]]:
     for file, document in documents.items():
         for section, tables in document.items():
             if section not in _NAMED_TABLES:
@@ -97,9 +95,7 @@ def _named_tables(
                 raise UsageError(f"{file}: each of {section} needs a name of its own: [{section}.NAME].")
             for name, table in tables.items():
                 if not NAME.fullmatch(name):
-                    raise UsageError(
-                        f'{file}: {section}."{name}": a name is up to 50 letters, digits, - and _.'
-                    )
+                    raise UsageError(f'{file}: {section}."{name}": a name is up to 50 letters, digits, - and _.')
                 yield file, section, name, table
 
 
@@ -135,11 +131,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 def _disagreements(settings: Settings) -> Iterator[tuple[str, str, str]]:
     for name, source in settings.sources.items():
-        if (
-            isinstance(source, MailSource)
-            and source.verify_sender
-            and not (source.authserv_id or source.provider)
-        ):
+        if isinstance(source, MailSource) and source.verify_sender and not (source.authserv_id or source.provider):
             yield (
                 "sources",
                 name,

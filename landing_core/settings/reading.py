@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from landing_core.settings.base import Model, OneOrMore
 
 
@@ -15,7 +17,7 @@ class Column(Model):
 
 
 class Reading(Model):
-    columns: dict[str, Column] = {}
+    columns: dict[str, Column] = Field(default_factory=dict)
     """Each column's type, or a table of its settings. A feed with none keeps its files and loads no rows."""
     key: OneOrMore[str] = ()
     """The columns that identify a row. No two rows of a file may share them."""

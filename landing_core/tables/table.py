@@ -37,7 +37,5 @@ class Table:
         return (piece if isinstance(piece, pl.DataFrame) else pl.read_ipc(piece) for piece in self.pieces)
 
     def lazy(self) -> pl.LazyFrame:
-        frames = [
-            piece.lazy() if isinstance(piece, pl.DataFrame) else pl.scan_ipc(piece) for piece in self.pieces
-        ]
+        frames = [piece.lazy() if isinstance(piece, pl.DataFrame) else pl.scan_ipc(piece) for piece in self.pieces]
         return pl.concat(frames) if frames else pl.LazyFrame(schema=dict(self.schema))
