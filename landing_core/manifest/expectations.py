@@ -1,1 +1,58 @@
 """What should have come."""
+
+from datetime import date, datetime
+
+from sqlalchemy import Index
+from sqlmodel import Field, SQLModel
+
+from landing_core.manifest.columns import document
+
+
+class Expectation(SQLModel, table=True):
+    """One slot and its deadlines. Its state is never stored: it is worked out from files and looks."""
+
+    __tablename__ = "expectations"
+    __table_args__ = (Index(None, "open", "opens_at"),)
+
+    feed: str = Field(primary_key=True)
+    business_date: date = Field(primary_key=True)
+    part: str = Field(primary_key=True)
+    opens_at: datetime
+    due_at: datetime
+    late_until: datetime
+    open: bool = True  # cleared once it is met or waived, so that checks do not slow down with the years
+    rung: int = 0  # how many chasers have gone: the first, then each step of the ladder
+    chased_at: datetime | None = None  # when the first went
+
+
+class Watch(SQLModel, table=True):
+    """How far a feed's expectations have been written, and from which settings."""
+
+    __tablename__ = "watches"
+
+    feed: str = Field(primary_key=True)
+    digest: str  # empty while it expects nothing
+    began_on: date | None = None  # the default for `since`
+    first: date | None = None
+    through: date | None = None
+
+
+class Waiver(SQLModel, table=True):
+    __tablename__ = "waivers"
+
+    feed: str = Field(primary_key=True)
+    business_date: date = Field(primary_key=True)
+    part: str = Field(primary_key=True)
+    reason: str
+    actor: str
+    at: datetime
+
+
+class Contact(SQLModel, table=True):
+    """The last mail that went to a partner about a feed."""
+
+    __tablename__ = "contacts"
+
+    feed: str = Field(primary_key=True)
+    at: datetime
+    recipients: list[str] = document(list)

@@ -1,1 +1,99 @@
 """What is to be sent, and what has been."""
+
+from datetime import date, datetime
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from sqlmodel import Field, SQLModel
+
+from landing_core.manifest.columns import big, choice, document, serial
+from landing_core.manifest.files import Slot
+
+
+class Kind(StrEnum):
+    CHASER = "chaser"
+    REJECTION = "rejection"
+    QUESTION = "question"
+    SCORECARD = "scorecard"
+    ALERT = "alert"  # mail to the team
+    CHANNEL = "channel"
+    WEBHOOK = "webhook"
+
+
+class Stage(StrEnum):
+    DRAFT = "draft"  # waits for a person
+    QUEUED = "queued"
+    SENT = "sent"
+    BOUNCED = "bounced"
+    DISCARDED = "discarded"  # by a person
+    WITHDRAWN = "withdrawn"  # no longer true
+    NOTED = "noted"  # for the team, with no way to reach them
+
+
+UNSENT = (Stage.DRAFT, Stage.QUEUED)
+
+
+class Case(NamedTuple):
+    """One thing that a message is about: a slot, a file, or a slot's file."""
+
+    feed: str
+    business_date: date | None
+    part: str = ""
+    file_id: int = 0
+
+    @property
+    def slot(self) -> Slot | None:
+        return Slot(self.feed, self.business_date, self.part) if self.business_date else None
+
+    @property
+    def stored(self) -> list[Any]:
+        return [self.feed, self.business_date and self.business_date.isoformat(), self.part, self.file_id]
+
+
+class Message(SQLModel, table=True):
+    __tablename__ = "outbox"
+
+    id: int = serial()
+    kind: Kind = choice(Kind)
+    stage: Stage = choice(Stage, index=True)
+    created_at: datetime
+    counterparty: str | None = None
+    rung: int = 0  # of a chaser: 0 is the first, then each step of the ladder
+    recipients: list[str] = document(list)
+    target: str = ""  # a channel's digest or a webhook's feed, since their URLs are secrets
+    subject: str = ""
+    body: str = ""
+    about: list[list[Any]] = document(list)  # see `cases`
+    reference: str | None = Field(default=None, index=True)  # in the subject and the Message-ID
+    thread: list[str] = document(list)  # Message-IDs that it answers
+    edited_by: str | None = None
+    released_by: str | None = None  # who pressed Send
+    attempts: int = 0
+    tried_at: datetime | None = None
+    error: str | None = None
+    sent_at: datetime | None = None
+
+    @property
+    def cases(self) -> list[Case]:
+        return [Case(feed, day and date.fromisoformat(day), part, file_id) for feed, day, part, file_id in self.about]
+
+
+class Alarm(SQLModel, table=True):
+    """Something that the team has been told of, and that is not over."""
+
+    __tablename__ = "alarms"
+
+    key: str = Field(primary_key=True)
+    level: str  # they are told again when it changes
+    told_at: datetime
+
+
+class Bookmark(SQLModel, table=True):
+    """How far checks have read a table that only grows."""
+
+    __tablename__ = "bookmarks"
+
+    name: str = Field(primary_key=True)
+    at: datetime
+    through: int = big(default=0)
+    gaps: list[int] = document(list)  # on PostgreSQL a lower id can commit after a higher one

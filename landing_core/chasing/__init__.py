@@ -1,0 +1,1 @@
+"""Telling the team, and asking partners for what is missing or wrong."""

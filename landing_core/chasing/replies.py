@@ -1,0 +1,55 @@
+"""Tie mail that reaches us to the message of ours that it answers."""
+
+import re
+import secrets
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, select
+
+from landing_core.manifest.files import File, Slot
+from landing_core.manifest.outbox import Case, Message, Stage
+from landing_core.outcomes import Status
+
+# Consonants alone: a reference must never spell a word, or look like a date to whatever reads the subject.
+_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
+_REFERENCE = re.compile(rf"\bFD-[{_LETTERS}]{{10}}\b", re.IGNORECASE)
+_MOST_REFERENCES = 100
+
+
+def new_reference() -> str:
+    return "FD-" + "".join(secrets.choice(_LETTERS) for _ in range(10))
+
+
+def answered_messages(session: Session, refers_to: Sequence[str], subject: str | None) -> list[Message]:
+    references = _REFERENCE.findall(" ".join([subject or "", *refers_to]))[:_MOST_REFERENCES]
+    if not references:
+        return []
+    ours = select(Message).where(col(Message.reference).in_({reference.upper() for reference in references}))
+    # Any stage will do: a draft may have been copied into somebody's own mail.
+    return list(session.exec(ours.where(col(Message.stage) != Stage.NOTED).order_by(col(Message.id))))
+
+
+def answered_slots(session: Session, sender: str | None, refers_to: Sequence[str], subject: str | None) -> list[Slot]:
+    """The slots that a reply answers and that still wait for a file. Routing decides whether `sender` may fill them."""
+    if not sender:  # a bounce
+        return []
+    cases = {case for message in answered_messages(session, refers_to, subject) for case in message.cases}
+    return sorted({case.slot for case in cases if case.slot and not is_closed(session, case)})
+
+
+def is_closed(session: Session, case: Case) -> bool:
+    """A case closes when a file that landed after it is loaded into its slot."""
+    if case.business_date is None:
+        return False
+    later = select(File.part, File.status).where(
+        File.feed == case.feed, File.business_date == case.business_date, File.id > case.file_id
+    )
+    return any(
+        status in (Status.LOADED, Status.SUPERSEDED) and case.part in ("", named_part(part))
+        for part, status in session.exec(later)
+    )
+
+
+def named_part(part: str) -> str:
+    """Without the mark that makes each file of an `append` feed a part of its own."""
+    return part.partition("#")[0]

@@ -1,0 +1,1 @@
+"""What should have come, set against what did."""

@@ -1,0 +1,147 @@
+"""Keep the manifest's expectations in step with the settings and the date.
+
+A check writes the plan. Everything else lays it over the stored rows, and so is true whenever a check last ran.
+"""
+
+import hashlib
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, bindparam
+from sqlalchemy import select as select_columns
+from sqlmodel import Session, col, delete, insert, select
+
+from landing_core.expectations import phrases
+from landing_core.expectations.calendar import DAY, business_dates, expect_of, window
+from landing_core.manifest.expectations import Expectation, Watch
+from landing_core.manifest.files import Slot
+from landing_core.settings.feed import Feed
+
+DAYS_AHEAD = 14
+
+
+class Due(NamedTuple):
+    """An `Expectation`, stored or not."""
+
+    feed: str
+    business_date: date
+    part: str
+    opens_at: datetime
+    due_at: datetime
+    late_until: datetime
+    rung: int = 0
+    chased_at: datetime | None = None
+
+    @property
+    def slot(self) -> Slot:
+        return Slot(self.feed, self.business_date, self.part)
+
+
+@dataclass
+class Plan:
+    watches: dict[str, Watch] = field(default_factory=dict)  # of every feed, as they should be
+    changed: list[Watch] = field(default_factory=list)
+    dropped: set[Slot] = field(default_factory=set)
+    added: list[Due] = field(default_factory=list)
+
+    def kept(self, session: Session, *where: Any) -> list[Due]:
+        found = _stored(session.connection(), *where)
+        return [due for due in found if due.slot not in self.dropped] if self.dropped else found
+
+
+def _stored(connection: Connection, *where: Any) -> list[Due]:
+    columns = (getattr(Expectation, name) for name in Due._fields)
+    return list(map(Due._make, connection.execute(select_columns(*columns).where(*where))))
+
+
+def dues_of(feed: Feed, days: Iterable[date]) -> list[Due]:
+    expect = expect_of(feed)
+    windows = ((day, window(feed, day)) for day in days if day <= (expect.until or day))
+    return [Due(feed.name, day, part, *times) for day, times in windows for part in expect.parts or ("",)]
+
+
+def make_plan(session: Session, feeds: Mapping[str, Feed], first_seen: Mapping[str, datetime], now: datetime) -> Plan:
+    plan = Plan()
+    stored = {watch.feed: watch for watch in session.exec(select(Watch))}
+    for name in feeds.keys() | stored.keys():
+        feed, old = feeds.get(name), stored.get(name)
+        digest = _digest(feed)
+        if feed is not None and digest:
+            new = _extended(plan, session, feed, old, digest, first_seen.get(name, now), now)
+        elif old is None or old.digest:
+            new = Watch(feed=name, digest="")
+            if old is not None:
+                ahead = _stored(session.connection(), Expectation.feed == name, Expectation.due_at >= now)
+                plan.dropped.update(due.slot for due in ahead)
+        else:
+            new = old
+        plan.watches[name] = new
+        if new is not old:
+            plan.changed.append(new)
+    return plan
+
+
+def _digest(feed: Feed | None) -> str:
+    if feed is None or feed.expect is None:
+        return ""
+    return hashlib.sha256(f"{feed.timezone} {sorted(vars(feed.expect).items())}".encode()).hexdigest()[:16]
+
+
+def _extended(
+    plan: Plan, session: Session, feed: Feed, old: Watch | None, digest: str, first_seen: datetime, now: datetime
+) -> Watch:
+    expect = expect_of(feed)
+    today = now.astimezone(feed.zone).date()
+    # A file that is due before its business date needs its row that much sooner.
+    through = today + (DAYS_AHEAD + 7 * max(0, -phrases.lag(expect.lag).days)) * DAY
+    if old is not None and old.digest == digest and old.through is not None:
+        if old.through >= through:
+            return old
+        plan.added += dues_of(feed, business_dates(feed, max(old.through + DAY, old.first or today), through))
+        return Watch(feed=feed.name, digest=digest, began_on=old.began_on, first=old.first, through=through)
+
+    # A feed that ran without `expect` for a while starts from today, not from when it was first seen.
+    began_on = first_seen.astimezone(feed.zone).date() if old is None else old.began_on or today
+    first = expect.since or began_on
+    wanted = dues_of(feed, business_dates(feed, first, through))
+    plan.added += wanted if old is None else _replanned(plan, session, feed, old, wanted, now)
+    return Watch(feed=feed.name, digest=digest, began_on=began_on, first=first, through=through)
+
+
+def _replanned(plan: Plan, session: Session, feed: Feed, old: Watch, wanted: list[Due], now: datetime) -> list[Due]:
+    """New settings replace what is not yet due. They reach the past only by moving `since` or `until`."""
+    expect = expect_of(feed)
+    past, reopened = set(), set()
+    for due in _stored(session.connection(), Expectation.feed == feed.name):
+        if due.due_at < now and (expect.since or date.min) <= due.business_date <= (expect.until or date.max):
+            past.add(due.business_date)
+        else:
+            reopened.add(due.business_date)
+            plan.dropped.add(due.slot)
+
+    def is_new(due: Due) -> bool:
+        was_planned = (old.first or date.max) <= due.business_date <= (old.through or date.min)
+        return due.due_at >= now or due.business_date in reopened or not was_planned
+
+    return [due for due in wanted if due.business_date not in past and is_new(due)]
+
+
+def write_plan(session: Session, plan: Plan) -> None:
+    connection = session.connection()
+    for_each_slot(session, delete(Expectation), plan.dropped)
+    if plan.added:
+        connection.execute(insert(Expectation), [due._asdict() for due in plan.added])
+    if plan.changed:
+        forget = delete(Watch).where(col(Watch.feed) == bindparam("name"))
+        connection.execute(forget, [{"name": watch.feed} for watch in plan.changed])
+        connection.execute(insert(Watch), [watch.model_dump() for watch in plan.changed])
+
+
+def for_each_slot(session: Session, statement: Any, slots: Collection[Slot], table: Any = Expectation) -> None:
+    """Run an update or a delete on these slots' rows."""
+    if slots:
+        key: list[ColumnElement[bool]] = [getattr(table, name) == bindparam(f"the_{name}") for name in Slot._fields]
+        values = [{f"the_{name}": value for name, value in slot._asdict().items()} for slot in slots]
+        session.connection().execute(statement.where(*key), values)
