@@ -1,0 +1,97 @@
+"""Take bytes from somebody else's server: all of them or none, and never without end."""
+
+import itertools
+import re
+import tempfile
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING
+
+from landing_core.content import IN_MEMORY, Content
+from landing_core.errors import Unavailable
+from landing_core.wording import first_line
+
+if TYPE_CHECKING:
+    import httpx
+
+LARGEST = 4 << 30  # bytes in one file
+
+
+class CutShort(Unavailable):
+    """The transfer ended early. Another try may succeed."""
+
+
+class TooLarge(Unavailable):
+    def __init__(self, largest: int) -> None:
+        super().__init__(f"The file is larger than the limit of {largest:,} bytes.")
+
+
+def spool(chunks: Iterable[bytes], scratch: Path, largest: int = LARGEST) -> Content:
+    """Gather a stream in memory, or in a file under `scratch` once it proves large."""
+    stream, held, size = iter(chunks), [], 0
+    for chunk in stream:
+        held.append(chunk)
+        if (size := size + len(chunk)) > largest:
+            raise TooLarge(largest)
+        if size > IN_MEMORY:
+            break
+    else:
+        return b"".join(held)
+
+    handle, name = tempfile.mkstemp(dir=scratch)
+    try:
+        with open(handle, "wb") as sink:
+            for chunk in itertools.chain(held, stream):
+                if sink.tell() + len(chunk) > largest:
+                    raise TooLarge(largest)
+                sink.write(chunk)
+    except BaseException:
+        Path(name).unlink()
+        raise
+    return Path(name)
+
+
+def download(response: "httpx.Response", scratch: Path, largest: int = LARGEST) -> Content:
+    """The body of a response opened with `client.stream(...)`. Raises `CutShort` or `TooLarge`."""
+    import httpx
+
+    if response.status_code == httpx.codes.PARTIAL_CONTENT:
+        raise CutShort("The server sent only a part of the file.")
+    promised = response.headers.get("Content-Length", "")
+    if promised.isdecimal() and int(promised) > largest:
+        raise TooLarge(largest)
+    try:  # httpx itself holds the body to its Content-Length, or to its last chunk
+        return spool(response.iter_bytes(), scratch, largest)
+    except httpx.RequestError as error:
+        raise CutShort(f"The download was cut short: {first_line(error)}") from error
+
+
+def filename_of(response: "httpx.Response", default: str = "download") -> str:
+    """The name in Content-Disposition, else the last step of the URL. Never a path."""
+    from email.policy import HTTP
+
+    header = HTTP.header_factory("Content-Disposition", _preferring_encoded(response))
+    name = getattr(header, "params", {}).get("filename") or response.url.path
+    return PureWindowsPath(name).name.strip(" .") or default
+
+
+def _preferring_encoded(response: "httpx.Response") -> str:
+    """Servers send `filename` as a rough ASCII copy of `filename*`, and the mail parser would take the copy."""
+    value: str = response.headers.get("Content-Disposition", "")[:2000]
+    encoded = re.search(r"filename\*=[^;]+", value, re.IGNORECASE)
+    return f"attachment; {encoded[0]}" if encoded else value
+
+
+def retry_after(response: "httpx.Response") -> float | None:
+    """The seconds that the server asks us to wait. It may give a number or a date."""
+    from email.utils import parsedate_to_datetime
+
+    value = response.headers.get("Retry-After", "").strip()
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
+        return float(value)
+    try:
+        moment = parsedate_to_datetime(value)
+    except (ValueError, OverflowError):
+        return None
+    return max(0.0, (moment.replace(tzinfo=moment.tzinfo or UTC) - datetime.now(UTC)).total_seconds())
