@@ -8,5 +8,5 @@ from landing_core.settings import Settings
 from landing_core.settings.loading import load_settings
 
 
-def read_settings(path: Path, drafts: Mapping[Path, str] | None = None) -> Settings:
-    return load_settings(path, source_kind, drafts)
+def read_settings(path: Path, drafts: Mapping[Path, str] | None = None, probing: bool = False) -> Settings:
+    return load_settings(path, source_kind, drafts, probing)

@@ -3,12 +3,13 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
-from sqlmodel import Session
+from sqlmodel import Session, SQLModel
 
 from landing_core.errors import Unavailable, UsageError, needs_extra
 from landing_core.manifest import schema
@@ -73,6 +74,13 @@ class Manifest:
 def in_chunks(items: Sequence[T], size: int = 500) -> Iterator[Sequence[T]]:
     """For `IN (...)`, whose length databases limit."""
     return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def insert_missing(session: Session, table: type[SQLModel], rows: Sequence[dict[str, Any]]) -> None:
+    """Add the rows whose keys are not taken, even if another process is adding them too."""
+    if rows:
+        dialect = import_module(f"sqlalchemy.dialects.{session.get_bind().dialect.name}")
+        session.connection().execute(dialect.insert(table).on_conflict_do_nothing(), rows)
 
 
 def _engine(location: str | Path, folder: Path) -> Engine:

@@ -17,6 +17,11 @@ class Slot(NamedTuple):
     part: str = ""
 
 
+def base_part(part: str) -> str:
+    """A file that stands beside the others of its date has a part of its own: "north#17", "#17"."""
+    return part.partition("#")[0]
+
+
 class ArrivalKind(StrEnum):
     FILE = "file"
     MAIL = "mail"
@@ -62,6 +67,7 @@ class File(SQLModel, table=True):
         Index(None, "status", "feed"),
         Index(None, "feed", "arrived_at"),
         Index(None, "feed", "fingerprint"),
+        Index(None, "status", "settings_digest"),
     )
 
     id: int = serial()
@@ -78,7 +84,9 @@ class File(SQLModel, table=True):
     store_key: str
     received_at: datetime
     arrived_at: datetime
+    sealed: list[str] = document(list)  # the reason and message, if it could not be got out of its wrapper
 
+    settings_digest: str = ""  # of the settings that it was last routed by
     feed: str | None = None
     business_date: date | None = None
     part: str = ""
@@ -91,6 +99,8 @@ class File(SQLModel, table=True):
     row_count: int | None = big(default=None)
     bad_row_count: int = big(default=0)
     fingerprint: str | None = None  # equal for equal rows, and seldom otherwise
+    columns: list[str] = document(list)  # those declared when it was first loaded; later ones do not bind it
+    gave_way_to: int | None = big(default=None)  # the file that it duplicates, or that superseded it
     load_sequence: int | None = big(default=None)
     loaded_at: datetime | None = None
     pruned_at: datetime | None = None
@@ -100,6 +110,16 @@ class File(SQLModel, table=True):
         if self.feed is None or self.business_date is None:
             raise ValueError(f"file {self.id} has no feed and date yet")
         return Slot(self.feed, self.business_date, self.part)
+
+
+class UnsettledSlot(SQLModel, table=True):
+    """The destination may differ from the manifest here: a load is under way, was cut off, or is owed."""
+
+    __tablename__ = "unsettled_slots"
+
+    feed: str = Field(primary_key=True)
+    business_date: date = Field(primary_key=True)
+    part: str = Field(primary_key=True)
 
 
 class BadRow(SQLModel, table=True):
@@ -139,7 +159,6 @@ class FeedState(SQLModel, table=True):
 
     name: str = Field(primary_key=True)
     first_seen_at: datetime
-    routing_digest: str = ""  # of the settings that unmatched files were last tried against
     paused_at: datetime | None = None  # while set, nothing is expected and nobody is chased
     signed_off_through: date | None = None
     load_sequence: int = big(default=0)  # the last one handed out

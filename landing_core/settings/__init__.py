@@ -17,6 +17,7 @@ from landing_core.wording import did_you_mean
 
 class Settings(Model):
     path: Path  # of feeddock.toml
+    digest: str = ""  # changes whenever the settings do
     timezone: ZoneName = "UTC"
     """The zone of schedules, and of feeds that name none."""
     data_dir: LocalPath = Field(Path("data"), validate_default=True)

@@ -1,9 +1,11 @@
 """Read feeddock.toml and the feeds beside it, and say plainly what is wrong with them."""
 
+import hashlib
 import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -27,12 +29,16 @@ def settings_files(path: Path) -> list[Path]:
     return [path, *sorted((path.parent / "feeds").glob("*.toml"))]
 
 
-def load_settings(path: Path, kinds: SourceKinds, drafts: Mapping[Path, str] | None = None) -> Settings:
-    """`drafts` are texts to read in place of, or beside, the files: a way to try a change before saving it."""
+def load_settings(path: Path, kinds: SourceKinds, drafts: Mapping[Path, str] | None = None, probing: bool = False) -> Settings:
+    """`drafts` are texts to read in place of, or beside, the files: a way to try a change before saving it.
+
+    `probing` excuses a missing `authserv_id`, which `doctor` is there to find.
+    """
     path, drafts = path.absolute(), drafts or {}
     if not path.is_file():
         raise UsageError(f"There is no {path}. Run `feeddock init`, or name a file with --config.")
-    documents = {file: _parse(file, drafts.get(file)) for file in [*settings_files(path), *drafts]}
+    written = {file: _parse(file, drafts.get(file)) for file in [*settings_files(path), *drafts]}
+    documents = {file: _expanded(document, file) for file, document in written.items()}
     top = documents[path]
     homes: dict[tuple[str, str], Path] = {}
     tables: dict[str, Document] = {section: {} for section in _NAMED_TABLES}
@@ -54,21 +60,23 @@ def load_settings(path: Path, kinds: SourceKinds, drafts: Mapping[Path, str] | N
             table = {"timezone": settings.timezone} | table | {"name": name}
         tables[section][name] = _validated(model, table, file, (section, name), context)
 
-    settings = settings.model_copy(update=tables)
-    for section, name, complaint in _disagreements(settings):
+    # Of the secrets, only the feeds' passwords can change what becomes of a file.
+    passwords = [feed.password.get_secret_value() for feed in tables["feeds"].values() if feed.password]
+    digest = hashlib.sha256(repr([*written.values(), passwords]).encode(errors="replace")).hexdigest()[:12]
+    settings = settings.model_copy(update={**tables, "digest": digest})
+    for section, name, complaint in chain(_disagreements(settings), () if probing else _untrusting(settings)):
         raise UsageError(f"{homes.get((section, name.lower()), path)}: {section}.{name}: {complaint}")
     return settings
 
 
 def _parse(file: Path, text: str | None) -> Document:
     try:
-        document = tomllib.loads(file.read_text("utf-8-sig") if text is None else text)
+        return tomllib.loads(file.read_text("utf-8-sig") if text is None else text)
     except (OSError, ValueError) as error:
         raise UsageError(f"{file}: {error}") from None
-    return {key: _expanded(value, file, key) for key, value in document.items()}
 
 
-def _expanded(value: Any, file: Path, key: str) -> Any:
+def _expanded(value: Any, file: Path, key: str = "") -> Any:
     def variable(match: re.Match[str]) -> str:
         escaped, name = match.groups()
         if escaped:
@@ -78,7 +86,7 @@ def _expanded(value: Any, file: Path, key: str) -> Any:
         return os.environ[name]
 
     if isinstance(value, dict):
-        return {inner: _expanded(item, file, f"{key}.{inner}") for inner, item in value.items()}
+        return {inner: _expanded(item, file, f"{key}.{inner}".lstrip(".")) for inner, item in value.items()}
     if isinstance(value, list):
         return [_expanded(item, file, key) for item in value]
     return _VARIABLE.sub(variable, value) if isinstance(value, str) else value
@@ -119,7 +127,7 @@ def _keys_at(model: type[BaseModel], steps: list[str]) -> list[str]:
     for step in steps:
         if step in model.model_fields:
             model = next(_models_in(model.model_fields[step].annotation), model)
-    return [field.alias or name for name, field in model.model_fields.items()]
+    return [field.alias or name for name, field in model.model_fields.items() if name not in ("path", "digest")]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
@@ -129,17 +137,13 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
         yield annotation
 
 
-def _disagreements(settings: Settings) -> Iterator[tuple[str, str, str]]:
+def _untrusting(settings: Settings) -> Iterator[tuple[str, str, str]]:
     for name, source in settings.sources.items():
         if isinstance(source, MailSource) and source.verify_sender and not (source.authserv_id or source.provider):
-            yield (
-                "sources",
-                name,
-                (
-                    "set authserv_id to your mail server's name in Authentication-Results. To find it, set "
-                    "verify_sender = false and run `feeddock doctor`."
-                ),
-            )
+            yield "sources", name, f"authserv_id is required to verify senders; `feeddock doctor {name}` finds it."
+
+
+def _disagreements(settings: Settings) -> Iterator[tuple[str, str, str]]:
     owners: dict[tuple[str, str], str] = {}
     for name, feed in settings.feeds.items():
         for wanted in feed.source:

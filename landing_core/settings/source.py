@@ -41,6 +41,11 @@ class Source(Model):
     queue: str | None = None
     """With `feeddock worker`, the queue on which this source is polled."""
 
+    @property
+    def announces(self) -> bool:
+        """Its collector can be woken by news, so it is worth a process that stays."""
+        return False
+
     @abstractmethod
     def collector(self) -> Collector:
         """Import the collector here, so that reading the settings loads no transport."""

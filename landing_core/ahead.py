@@ -1,0 +1,32 @@
+"""Overlap one step of a pipeline with the next."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+@contextmanager
+def ahead(items: Iterable[T], depth: int = 1) -> Iterator[Iterator[T]]:
+    """Produce `items` on one thread of their own, at most `depth` ahead of the caller, who gets their faults too."""
+    source = iter(items)
+
+    def take() -> list[T]:
+        return next(([item] for item in source), [])
+
+    def taken() -> Iterator[T]:
+        while result := waiting.popleft().result():
+            waiting.append(thread.submit(take))
+            yield result.pop()
+
+    with ThreadPoolExecutor(1) as thread:
+        waiting = deque(thread.submit(take) for _ in range(depth))
+        try:
+            yield taken()
+        finally:
+            for future in waiting:
+                future.cancel()
+            thread.submit(getattr(source, "close", list))  # a generator must end on the thread that ran it

@@ -1,0 +1,68 @@
+"""What a person, or a rule that a person made, has settled about one file."""
+
+from datetime import date
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from landing_core.outcomes import Reason
+from landing_core.settings.base import Model
+from landing_core.settings.feed import Feed
+
+
+class Decisions(Model):
+    feed: str | None = None
+    business_date: date | None = None
+    part: str | None = None
+    date_offset: int | None = None
+    days_after_arrival: int | None = None  # the date of a file that names none
+    dismissed: str | None = None  # why
+
+    approved: frozenset[Reason] = frozenset()
+    replaces: frozenset[int] = frozenset()  # the files that were current when a person chose this one over them
+    stands_beside: bool = False  # add it to its date's rows
+
+    headers: dict[str, str] = Field(default_factory=dict)  # column: its name in this file
+    skip_bad_rows: bool = False
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+
+    rules: frozenset[int] = frozenset()  # those that have had a say
+
+    def stored(self) -> dict[str, Any]:
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    def then(self, later: "Decisions") -> Self:
+        """Both together. Where they differ, the later stands."""
+        changes = {name: getattr(later, name) for name in later.stored()}
+        for name in changes.keys() & {"approved", "headers", "rules"}:
+            changes[name] = getattr(self, name) | changes[name]
+        return self.model_copy(update=changes)
+
+    def applied_to(self, feed: Feed) -> Feed:
+        """The feed's settings as they hold for this file."""
+        changes: dict[str, Any] = {
+            name: getattr(self, name)
+            for name in ("date_offset", "date_order", "decimal_mark")
+            if getattr(self, name) is not None
+        }
+        if self.skip_bad_rows:
+            changes["bad_rows"] = "skip"
+        if Reason.EMPTY in self.approved:
+            changes["empty"] = "allow"
+        if Reason.DRIFT in self.approved:
+            changes["drift"] = "rescue"
+        if self.headers:
+            changes["columns"] = feed.columns | {
+                name: column.model_copy(update={"aliases": (*column.aliases, self.headers[name])})
+                for name, column in feed.columns.items()
+                if name in self.headers
+            }
+        return feed.model_copy(update=changes) if changes else feed
+
+
+UNDECIDED = Decisions.model_construct()
+
+
+def decisions_of(stored: dict[str, Any]) -> Decisions:
+    return Decisions.model_validate(stored) if stored else UNDECIDED

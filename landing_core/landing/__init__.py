@@ -1,0 +1,1 @@
+"""From a delivery to durable bytes and rows in the manifest."""

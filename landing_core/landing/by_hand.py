@@ -1,0 +1,61 @@
+"""Land what a person hands over."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import date
+
+from sqlmodel import col, select
+
+from landing_core.audit import record
+from landing_core.content import IN_MEMORY, Content, size_of
+from landing_core.decisions import UNDECIDED, Decisions
+from landing_core.delivery import Batch, Delivery
+from landing_core.dock import Dock
+from landing_core.landing.land import land
+from landing_core.manifest.database import in_chunks
+from landing_core.manifest.files import File
+from landing_core.routing.label import BY_HAND
+from landing_core.unwrap.mail import is_mail
+
+_BATCH_FILES = 200
+
+
+def add(
+    dock: Dock,
+    files: Iterable[tuple[str, Content]],
+    actor: str,
+    source: str | None = None,
+    feed: str | None = None,
+    business_date: date | None = None,
+    decided: Decisions = UNDECIDED,
+) -> list[int]:
+    """Land `files`, each named by its path, in their order. Gives the ids of the new files; `process` comes next."""
+    if source is not None:
+        dock.settings.source(source)
+    if feed is not None:
+        dock.settings.feed(feed)
+    if feed or business_date:
+        decided = decided.then(Decisions(feed=feed, business_date=business_date))
+    arrivals = [new for batch in _batches(dock, files) for new in land(dock, source or BY_HAND, Batch(batch), decided)]
+    added = []
+    with dock.manifest.write() as session:
+        for chunk in in_chunks(arrivals):
+            for file_id, name in session.exec(select(File.id, File.feed).where(col(File.arrival_id).in_(chunk))).all():
+                record(session, dock.now(), actor, "added", "Added by hand.", name, file_id)
+                added.append(file_id)
+    return sorted(added)
+
+
+def _batches(dock: Dock, files: Iterable[tuple[str, Content]]) -> Iterator[Sequence[Delivery]]:
+    batch: list[Delivery] = []
+    size, now = 0, dock.now()
+    for number, (path, content) in enumerate(files):
+        folder, _, name = path.rpartition("/")
+        filename = None if is_mail(name, content) else name
+        # A person who adds the same file again is told so: it is a new arrival, and a duplicate.
+        batch.append(Delivery(content, path, filename, folder, arrived_at=now, stamp=f"{now} {number}"))
+        size += size_of(content)
+        if len(batch) == _BATCH_FILES or size > IN_MEMORY:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,140 @@
+"""Take one look at one source, and record that we did."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from datetime import date, datetime
+from pathlib import Path
+
+from sqlmodel import col, select
+
+from landing_core.ahead import ahead
+from landing_core.content import checksum, whole
+from landing_core.delivery import Batch, Collector, Poll, PollFailed, ReceivedMail
+from landing_core.dock import Dock
+from landing_core.errors import FeeddockError
+from landing_core.feed_states import note_feeds
+from landing_core.landing.land import Prepared, commit, source_lease
+from landing_core.landing.outcomes import outcomes_at
+from landing_core.landing.unpack import unpack
+from landing_core.manifest.columns import storable
+from landing_core.manifest.files import Arrival, ArrivalKind
+from landing_core.manifest.leases import Busy, HeldLease
+from landing_core.manifest.sources import CursorEntry, Look
+from landing_core.patterns import matches
+from landing_core.settings.source import MailSource
+from landing_core.store import store_key
+from landing_core.unwrap.bodies import body_text
+from landing_core.wording import first_line
+
+log = logging.getLogger(__name__)
+
+
+def collect(
+    dock: Dock,
+    source: str,
+    *,
+    dates: Sequence[date] | None = None,
+    collector: Collector | None = None,
+    progress: Callable[[int], None] | None = None,
+    wait: float = 0,
+) -> Look:
+    """A failed look is a result, not an exception. Raises `Busy` if another process is at the source."""
+    settings = dock.settings.source(source)
+    with dock.lease(source_lease(source), wait) as lease, ExitStack() as stack:
+        look = Look(source=source, started_at=dock.now(), finished_at=dock.now(), ok=True, backfill=dates is not None)
+        try:
+            collector = collector or stack.enter_context(closing(settings.collector()))
+            scratch = stack.enter_context(dock.scratch())
+            for landed in _drain(dock, collector, poll_for(dock, source, scratch, dates), lease):
+                look.arrivals += landed
+                if progress:
+                    progress(landed)
+            if settings.after == "move":
+                collector.tidy(poll_for(dock, source, scratch))
+        except Busy:
+            raise
+        except Exception as error:  # a collector's own bug, too, must leave the other sources running
+            _note_failure(dock, look, error)
+        look.finished_at = dock.now()
+        with lease.write() as session:
+            note_feeds(session, dock.settings, look.started_at)
+            session.add(look)
+    return look
+
+
+def tidy(dock: Dock, source: str) -> None:
+    """Move what has been dealt with, where the source asks for that."""
+    settings = dock.settings.source(source)
+    if settings.after == "move":
+        with dock.lease(source_lease(source)), dock.scratch() as scratch, closing(settings.collector()) as collector:
+            collector.tidy(poll_for(dock, source, scratch))
+
+
+def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | None = None) -> Poll:
+    def wanted() -> Sequence[date]:
+        from landing_core.expectations.wanted import wanted_dates
+
+        return wanted_dates(dock, source) if dates is None else dates
+
+    private = dock.settings.data_dir / "private" / source
+    private.mkdir(mode=0o700, parents=True, exist_ok=True)
+    with dock.manifest.read() as session:
+        cursor = dict(session.exec(select(CursorEntry.key, CursorEntry.value).filter_by(source=source)).all())
+    now = dock.now()
+    return Poll(
+        source=source,
+        now=now,
+        cursor=cursor,
+        scratch=scratch,
+        private=private,
+        today=now.astimezone(dock.settings.zone).date(),
+        dates=wanted,
+        backfill=dates is not None,
+        outcomes=lambda locators: outcomes_at(dock, source, locators),
+        read_mail=lambda sender, since: _read_mail(dock, sender, since, scratch),
+    )
+
+
+def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease) -> Iterator[int]:
+    """Fetch, unwrap and write on three threads, so that the wire, the processor and the disk all work."""
+
+    def prepare(batch: Batch) -> Prepared:
+        unpacked = [unpack(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
+        return Prepared(unpacked, batch.cursor)
+
+    with ahead(collector.collect(poll)) as fetched, ahead(map(prepare, fetched)) as prepared:
+        for batch in prepared:
+            yield len(commit(dock, poll.source, batch, lease))
+            for one in batch.unpacked:
+                for content in (one.content, *(item.content for item in one.items)):
+                    if isinstance(content, Path) and content.is_relative_to(poll.scratch):
+                        content.unlink(missing_ok=True)
+
+
+def _note_failure(dock: Dock, look: Look, error: Exception) -> None:
+    look.ok = False
+    look.error = storable(str(error) if isinstance(error, FeeddockError) else first_line(error))
+    if not isinstance(error, FeeddockError | OSError):
+        log.error("The collector of %s broke", look.source, exc_info=error)
+    if isinstance(error, PollFailed):
+        look.details = {name: storable(text) for name, text in error.details.items()}
+        keys = {name: store_key(look.source, dock.now(), checksum(one), name) for name, one in error.exhibits.items()}
+        with suppress(FeeddockError):
+            dock.store.put({key: error.exhibits[name] for name, key in keys.items()})
+            look.exhibits = keys
+
+
+def _read_mail(dock: Dock, sender: str, since: datetime, scratch: Path) -> list[ReceivedMail]:
+    for name, source in dock.settings.sources.items():
+        if isinstance(source, MailSource):
+            with suppress(Busy):  # then its own process is landing the mail for us
+                collect(dock, name)
+    query = select(Arrival).where(Arrival.kind == ArrivalKind.MAIL, Arrival.arrived_at >= since, col(Arrival.verified))
+    with dock.manifest.read() as session:
+        mails = session.exec(query.order_by(col(Arrival.arrived_at), col(Arrival.id))).all()
+    return [
+        ReceivedMail(one.id, one.arrived_at, one.subject or "", body_text(whole(dock.store.get(one.store_key, scratch))))
+        for one in mails
+        if matches(one.sender or "", [sender])
+    ]

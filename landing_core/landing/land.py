@@ -1,0 +1,133 @@
+"""Make a batch durable: the bytes first, then the manifest's rows and the cursor in one transaction."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import Session, col, delete, insert, select
+
+from landing_core.chasing.replies import answered_slots
+from landing_core.content import Content, size_of
+from landing_core.decisions import UNDECIDED, Decisions
+from landing_core.delivery import Batch
+from landing_core.dock import Dock
+from landing_core.landing.unpack import Item, Unpacked, unpack
+from landing_core.manifest.database import in_chunks
+from landing_core.manifest.files import Arrival, File, Slot
+from landing_core.manifest.leases import HeldLease
+from landing_core.manifest.rules import Rule
+from landing_core.manifest.sources import CursorEntry
+from landing_core.routing.placement import place
+from landing_core.settings import Settings
+from landing_core.store import store_key
+
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    unpacked: Sequence[Unpacked]
+    cursor: Mapping[str, str | None]
+
+
+def source_lease(source: str) -> str:
+    return f"the source {source}"
+
+
+def land(dock: Dock, source: str, batch: Batch, decided: Decisions = UNDECIDED) -> list[int]:
+    """Land what no collector is driving. Gives the ids of the arrivals that were new."""
+    with dock.lease(source_lease(source), wait=120) as lease, dock.scratch() as scratch:
+        unpacked = [unpack(dock.settings, source, one, dock.now(), scratch) for one in batch.deliveries]
+        return commit(dock, source, Prepared(unpacked, batch.cursor), lease, decided)
+
+
+def commit(dock: Dock, source: str, batch: Prepared, lease: HeldLease, decided: Decisions = UNDECIDED) -> list[int]:
+    new: dict[str, tuple[Unpacked, list[Row]]] = {}
+    with dock.manifest.read() as session:
+        met = _met_before(session, [one.arrival["identity"] for one in batch.unpacked])
+        rules = active_rules(session)
+        for one in batch.unpacked:
+            identity, now = one.arrival["identity"], one.arrival["received_at"]
+            answers = answers_of(session, one.arrival) if one.items else []
+            rows = [file_row(dock.settings, item, now, rules, answers, decided) for item in one.items]
+            if not _adds_nothing(source, rows, met.get(identity)):
+                new.setdefault(identity, (one, rows))
+
+    contents: dict[str, Content] = {}
+    for one, rows in new.values():
+        contents[one.arrival["store_key"]] = one.content
+        contents |= {row["store_key"]: item.content for row, item in zip(rows, one.items, strict=True)}
+    dock.store.put(contents)
+
+    with lease.write() as session:
+        ids: dict[str, int] = {}
+        if new:
+            adding = insert(Arrival).returning(col(Arrival.identity), col(Arrival.id))
+            ids = dict(session.connection().execute(adding, [one.arrival for one, _ in new.values()]).tuples().all())
+        if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
+            session.connection().execute(insert(File), files)
+        _move_cursor(session, source, batch.cursor)
+    return sorted(ids.values())
+
+
+def active_rules(session: Session) -> Sequence[Rule]:
+    return session.exec(select(Rule).where(col(Rule.removed_at).is_(None)).order_by(col(Rule.id))).all()
+
+
+def answers_of(session: Session, arrival: Mapping[str, Any]) -> Sequence[Slot]:
+    if arrival["kind"] == "file" or not arrival["verified"]:
+        return []
+    return answered_slots(session, arrival["sender"], arrival["refers_to"], arrival["subject"])
+
+
+def file_row(
+    settings: Settings,
+    item: Item,
+    now: datetime,
+    rules: Sequence[Rule],
+    answers: Sequence[Slot] = (),
+    decided: Decisions = UNDECIDED,
+) -> Row:
+    label = replace(item.label, answers=answers) if answers else item.label
+    return place(settings, label, rules, decided).columns(settings) | {
+        "source": label.source,
+        "filename": label.filename,
+        "path": label.path,
+        "sender": label.sender,
+        "forwarded_by": label.forwarded_by,
+        "subject": label.subject,
+        "verified": label.verified,
+        "sealed": label.sealed,
+        "sha256": item.sha256,
+        "size": size_of(item.content),
+        "store_key": store_key(label.source, now, item.sha256, label.filename),
+        "received_at": now,
+        "arrived_at": label.arrived_at,
+    }
+
+
+def _met_before(session: Session, identities: Sequence[str]) -> dict[str, set[tuple[str, str | None]]]:
+    """For each identity that is known: the sources that it came by, with the feeds that its files went to."""
+    met = defaultdict(set)
+    for chunk in in_chunks(identities):
+        query = select(Arrival.identity, Arrival.source, File.feed).outerjoin(File)
+        for identity, source, feed in session.exec(query.where(col(Arrival.identity).in_(chunk))):
+            met[identity].add((source, feed))
+    return met
+
+
+def _adds_nothing(source: str, rows: Sequence[Row], met: set[tuple[str, str | None]] | None) -> bool:
+    """A mail that went to two mailboxes is one mail, unless only the second has a feed for it."""
+    if not met:
+        return False
+    sources, feeds = zip(*met, strict=True)
+    return source in sources or all(row["feed"] in (None, *feeds) for row in rows)
+
+
+def _move_cursor(session: Session, source: str, changes: Mapping[str, str | None]) -> None:
+    for keys in in_chunks(list(changes)):
+        session.exec(delete(CursorEntry).where(col(CursorEntry.source) == source, col(CursorEntry.key).in_(keys)))
+    if rows := [{"source": source, "key": key, "value": value} for key, value in changes.items() if value is not None]:
+        session.connection().execute(insert(CursorEntry), rows)

@@ -1,0 +1,182 @@
+"""Open one delivery, and label what is in it. Nothing is written yet."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from landing_core.content import Content, checksum, size_of, whole
+from landing_core.delivery import Delivery
+from landing_core.manifest.columns import storable
+from landing_core.manifest.files import ArrivalKind
+from landing_core.patterns import matches
+from landing_core.routing.label import BY_HAND, MAIL_BODY, Label
+from landing_core.routing.matching import is_asked_for, is_partner, listening_to, subject_fits
+from landing_core.settings import Settings
+from landing_core.settings.feed import Feed
+from landing_core.settings.source import MailSource
+from landing_core.store import store_key
+from landing_core.unwrap.bodies import body_table
+from landing_core.unwrap.files import open_file
+from landing_core.unwrap.found import Found, Mail, Verdict
+from landing_core.unwrap.mail import open_mail
+from landing_core.unwrap.trust import judge
+
+
+@dataclass(frozen=True)
+class Item:
+    """One file."""
+
+    label: Label
+    content: Content
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    arrival: dict[str, Any]  # the columns of an Arrival
+    content: Content
+    items: Sequence[Item]
+
+
+def unpack(settings: Settings, source: str, delivery: Delivery, now: datetime, scratch: Path) -> Unpacked:
+    sha256 = checksum(delivery.content)
+    envelope = Label(source, "", delivery.arrived_at or now, stated_date=delivery.business_date)
+    if delivery.filename is None:
+        described, items = _mail(settings, envelope, whole(delivery.content), scratch)
+    else:
+        described, items = _file(settings, envelope, delivery, sha256, scratch)
+    name = delivery.filename or f"{described['subject'][:60].strip() or 'mail'}.eml"
+    arrival = {
+        "source": source,
+        "locator": storable(delivery.locator),
+        "filename": _text(delivery.filename),
+        "folder": storable(delivery.folder),
+        "junk": delivery.junk,
+        "arrived_at": envelope.arrived_at,
+        "received_at": now,
+        "business_date": delivery.business_date,
+        "sha256": sha256,
+        "size": size_of(delivery.content),
+        "store_key": store_key(source, now, sha256, storable(name)),
+    }
+    return Unpacked(arrival | described, delivery.content, items)
+
+
+def passwords(settings: Settings, source: str) -> list[str]:
+    return [feed.password.get_secret_value() for feed in listening_to(settings, source) if feed.password]
+
+
+def item_of(envelope: Label, found: Found, sha256: str | None = None) -> Item:
+    label = replace(
+        envelope,
+        filename=storable(found.name),
+        path=[*envelope.path, *map(storable, found.path)],
+        sealed=[found.stop.reason, storable(found.stop.message)] if found.stop else [],
+    )
+    return Item(label, found.content, sha256 or checksum(found.content))
+
+
+def _file(
+    settings: Settings, envelope: Label, delivery: Delivery, sha256: str, scratch: Path
+) -> tuple[dict[str, Any], list[Item]]:
+    sender, subject = _text(delivery.sender), _text(delivery.subject)
+    folders = [storable(name) for name in delivery.folder.split("/") if name]
+    envelope = replace(envelope, sender=sender, subject=subject, path=folders)
+    found = open_file(delivery.filename or "", delivery.content, passwords(settings, envelope.source), scratch)
+    items = [(one, item_of(envelope, one, sha256 if one.content is delivery.content else None)) for one in found]
+    described = {
+        "kind": ArrivalKind.FILE,
+        "identity": _digest(envelope.source, delivery.locator, delivery.stamp, sha256),
+        "sender": sender,
+        "subject": subject,
+        "message_id": None,
+        "refers_to": [],
+        "automated": False,
+        "verified": True,
+        "evidence": None,
+        "links_due_at": None,
+    }
+    return described, [
+        item for one, item in items if not (one.incidental and one.path) or is_asked_for(settings, item.label)
+    ]
+
+
+def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tuple[dict[str, Any], list[Item]]:
+    mail = open_mail(raw, passwords(settings, envelope.source), scratch)
+    verdict = verdict_on(settings, envelope.source, mail)
+    envelope = replace(envelope, by_mail=True, subject=storable(mail.subject), evidence=storable(verdict.evidence))
+    body = vouched(settings, envelope, mail, verdict, mail.original_sender)
+    readers = feeds_reading(settings, body) if mail.kind == "mail" else []
+    items = []
+    for found in mail.files:
+        sent = vouched(settings, envelope, mail, verdict, found.original_sender)
+        is_decoration = found.incidental or (found.content == b"" and not found.stop)
+        if not is_decoration or is_asked_for(settings, replace(sent, filename=found.name)):
+            items.append(item_of(sent, found))
+    if any(feed.body_table for feed in readers) and (table := body_table(raw)):
+        items.append(item_of(body, replace(table, path=(MAIL_BODY,))))
+    described = {
+        "kind": ArrivalKind(mail.kind),
+        "identity": _identity(mail, raw, items),
+        "sender": _text(mail.sender),
+        "subject": envelope.subject,
+        "message_id": _text(mail.message_id),
+        "refers_to": [storable(one) for one in mail.refers_to[-50:]],
+        "automated": mail.automated,
+        "verified": verdict.verified,
+        "evidence": envelope.evidence,
+        "links_due_at": envelope.arrived_at if body.verified and any(feed.links for feed in readers) else None,
+    }
+    return described, items
+
+
+def verdict_on(settings: Settings, source: str, mail: Mail) -> Verdict:
+    """A mail that is added by hand is believed if any of our mailboxes would believe it."""
+    sources = settings.sources.values() if source == BY_HAND else [settings.sources.get(source)]
+    verdicts = [judge(mail, one) for one in sources if isinstance(one, MailSource)]
+    nothing_to_check = Verdict(True, True, "It did not come through a mailbox.")
+    return max(verdicts, key=lambda verdict: (verdict.verified, verdict.may_forward), default=nothing_to_check)
+
+
+def vouched(settings: Settings, envelope: Label, mail: Mail, verdict: Verdict, original: str | None) -> Label:
+    """Say who sent it. A partner who forwards their own system's mail is still the sender."""
+    if original is None or (
+        is_partner(settings, mail.sender) and not (verdict.may_forward and is_partner(settings, original))
+    ):
+        return replace(envelope, sender=_text(mail.sender), verified=verdict.verified)
+    verified = verdict.verified and verdict.may_forward
+    return replace(envelope, sender=storable(original), forwarded_by=_text(mail.sender), verified=verified)
+
+
+def feeds_reading(settings: Settings, label: Label) -> list[Feed]:
+    """The feeds that take something from this mail's body."""
+    return [
+        feed
+        for feed in listening_to(settings, label.source)
+        if (feed.links or feed.body_table)
+        and matches(label.sender or "", feed.senders)
+        and subject_fits(feed, label.subject or "")
+    ]
+
+
+def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
+    """The same wherever we meet it again, though Graph rebuilds the MIME around the files.
+
+    Some systems give every mail one Message-ID, so the subject and the names count too.
+    """
+    if mail.message_id is None:
+        return _digest(*(value for name, value in mail.headers if name in ("received", "date")), checksum(raw))
+    known = {id(item.content): item.sha256 for item in items}
+    files = [(one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental]
+    return _digest(mail.message_id, mail.sender, " ".join(mail.subject.split()), sorted(files))
+
+
+def _digest(*facts: object) -> str:
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:32]
+
+
+def _text(text: str | None) -> str | None:
+    return None if text is None else storable(text)

@@ -1,0 +1,1 @@
+"""Pure functions that say which feed, business date and part a file belongs to."""

@@ -1,0 +1,127 @@
+"""Which day a file is about."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+
+from landing_core.expectations.calendar import business_dates, window
+from landing_core.outcomes import Reason, Stop
+from landing_core.patterns import NameMatch
+from landing_core.routing.label import Label
+from landing_core.routing.written_dates import Written, date_by_format, dates_in
+from landing_core.settings.feed import Feed
+from landing_core.wording import listed, quoted
+
+Place = tuple[str, Sequence[Written]]  # "Its name", and the dates that stand there
+
+DAY = timedelta(days=1)
+_LONGEST_LAG = timedelta(days=45)
+
+
+def business_date(feed: Feed, label: Label, name: NameMatch) -> date | None:
+    """None where only the file's contents can say."""
+    if feed.is_dated_inside:
+        return None
+    if feed.business_date == "arrived":
+        return arrival_date(feed, label.arrived_at)
+    if feed.business_date is None and label.stated_date:
+        return label.stated_date
+    asked = {slot.business_date for slot in label.answers if slot.feed == feed.name}
+    # A reply's subject is our own wording, so the case that it answers comes first.
+    places = _places(feed, label, name, with_subject=len(asked) != 1)
+    if found := settle(feed, places):
+        return found
+    if len(asked) == 1:
+        return asked.pop()
+    if feed.load == "snapshot" and feed.business_date is None:
+        return arrival_date(feed, label.arrived_at)
+    where = {"filename": "name", "path": "folder or archive"}.get(feed.business_date or "", feed.business_date)
+    raise Stop(Reason.NO_DATE, f"There is no date in its {where or 'name, folder or subject'}. Say which day it is for.")
+
+
+def _places(feed: Feed, label: Label, name: NameMatch, with_subject: bool) -> Iterator[Place]:
+    near, order, pinned = label.arrived_at.date(), feed.date_order, feed.business_date
+    if pinned in (None, "filename"):
+        if name.date_text and name.date_format:
+            yield "Its name", date_by_format(name.date_text, name.date_format)
+        else:
+            marked = dates_in(name.date_text, near, order, is_all_date=True) if name.date_text else []
+            yield "Its name", marked or dates_in(label.filename, near, order)
+    if pinned in (None, "path"):
+        yield "Its folder or archive", dates_in("/".join(label.path), near, order)
+    if pinned in (None, "subject") and with_subject and label.by_mail:
+        yield "The subject", dates_in(label.subject or "", near, order)
+
+
+def settle(feed: Feed, places: Iterator[Place]) -> date | None:
+    """The first place that names one day. A later place may settle what an earlier one left open."""
+    unsettled: tuple[str, Written] | None = None
+    month: date | None = None
+    for place, written in places:
+        days = [one for one in written if not one.is_month]
+        if not days:
+            if month is None and unsettled is None and written:
+                month = min(_agreed(place, written))
+            continue
+        if month and not any(_is_in(day, month) for one in days for day in one.readings):
+            break
+        readings = _agreed(place, days) & (unsettled[1].readings if unsettled else _agreed(place, days))
+        if month and (expected := _expected_in(feed, month)):
+            return expected
+        if len(readings) == 1:
+            return min(readings) + feed.date_offset * DAY
+        unsettled = unsettled or (place, days[0])
+    if unsettled:
+        place, one = unsettled
+        choices = listed((f"{day.day} {day:%B %Y}" for day in sorted(one.readings)), "or")
+        raise Stop(
+            Reason.AMBIGUOUS,
+            f"{place} has {quoted(one.text)}, which could be {choices}. Say which, or set date_order for the feed.",
+        )
+    return month and (_expected_in(feed, month) if feed.expect else month)
+
+
+def _agreed(place: str, written: Sequence[Written]) -> frozenset[date]:
+    if readings := frozenset.intersection(*(one.readings for one in written)):
+        return readings
+    texts = listed(list(dict.fromkeys(quoted(one.text) for one in written))[:4])
+    raise Stop(Reason.AMBIGUOUS, f"{place} has more than one date: {texts}. Say which day it is for.")
+
+
+def _is_in(day: date, month: date) -> bool:
+    return (day.year, day.month) == (month.year, month.month)
+
+
+def _expected_in(feed: Feed, month: date) -> date | None:
+    """A month stands for a date only where the feed has just one in it."""
+    days = business_dates(feed, month, month + 30 * DAY) if feed.expect else []
+    days = [day for day in days if _is_in(day, month)]
+    return days[0] if len(days) == 1 else None
+
+
+def arrival_date(feed: Feed, arrived_at: datetime) -> date:
+    """The date whose window was open, so that a file just after midnight counts for the evening before."""
+    today = arrived_at.astimezone(feed.zone).date()
+    if feed.expect and not feed.date_offset:
+        for day in reversed(business_dates(feed, today - _LONGEST_LAG, today)):
+            times = window(feed, day)
+            if times.opens_at <= arrived_at:
+                if arrived_at <= times.late_until:
+                    return day
+                break
+    return today + feed.date_offset * DAY
+
+
+def came_in_the_window_before(feed: Feed, day: date, arrived_at: datetime) -> bool:
+    """It names `day`, but came when the file of the day before was awaited."""
+    if not feed.expect or feed.date_offset or feed.business_date == "arrived":
+        return False
+    expected = business_dates(feed, day - DAY, day)
+    if day - DAY not in expected:
+        return False
+    before = window(feed, day - DAY)
+    if not before.opens_at <= arrived_at <= before.late_until:
+        return False
+    if day not in expected:
+        return True
+    until_its_own = window(feed, day).opens_at - arrived_at
+    return until_its_own > max(arrived_at - before.due_at, timedelta(0))

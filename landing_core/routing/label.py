@@ -1,0 +1,45 @@
+"""What is known of a file before it is opened."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from landing_core.manifest.files import Arrival, ArrivalKind, File, Slot
+
+BY_HAND = "_by_hand"  # the source of what a person adds; no configured source can have this name
+MAIL_BODY = "(the mail's body)"  # the path to a table that was written in the mail itself
+
+
+@dataclass(frozen=True)
+class Label:
+    source: str
+    filename: str
+    arrived_at: datetime
+    path: Sequence[str] = ()
+    by_mail: bool = False
+    sender: str | None = None
+    forwarded_by: str | None = None
+    subject: str | None = None
+    verified: bool = True
+    evidence: str | None = None
+    stated_date: date | None = None  # by the source itself
+    sealed: Sequence[str] = ()
+    answers: Sequence[Slot] = ()  # the open cases that its mail replies to
+
+    @classmethod
+    def of(cls, file: File, arrival: Arrival, answers: Sequence[Slot] = ()) -> "Label":
+        return cls(
+            source=file.source,
+            filename=file.filename,
+            arrived_at=file.arrived_at,
+            path=file.path,
+            by_mail=arrival.kind != ArrivalKind.FILE,
+            sender=file.sender,
+            forwarded_by=file.forwarded_by,
+            subject=file.subject,
+            verified=file.verified,
+            evidence=arrival.evidence,
+            stated_date=arrival.business_date,
+            sealed=file.sealed,
+            answers=answers,
+        )

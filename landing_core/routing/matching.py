@@ -1,0 +1,120 @@
+"""Whether a file is a feed's, and if not, why not."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from landing_core.patterns import FilenamePattern, NameMatch, matches
+from landing_core.routing.label import BY_HAND, MAIL_BODY, Label
+from landing_core.settings import Settings
+from landing_core.settings.feed import Feed
+from landing_core.wording import listed, quoted
+
+_SUBJECT_PREFIX = re.compile(
+    r"\s*(?:(?:re|fwd?|wg|aw|tr|rv|sv|vs|vb|vl|pd|i|r|enc|odp|antw|doorst|ext|external)\s?:|\[[^\]]{1,30}\])\s*",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One file tried against one feed."""
+
+    feed: Feed
+    source: bool
+    sender: bool
+    subject: bool
+    name: NameMatch | None
+
+    @property
+    def misses(self) -> int:
+        return [self.source, self.sender, self.subject, self.name is not None].count(False)
+
+    def explanation(self, label: Label) -> str:
+        if not self.misses:
+            return "matches"
+        faults = [
+            (self.source, f"it takes files from {listed(self.feed.source, 'or')}, not {label.source}"),
+            (self.sender, f"the sender, {label.sender or 'nobody'}, is not {listed(self.feed.senders, 'or')}"),
+            (self.subject, f"the subject does not fit {quoted(self.feed.subject or '')}"),
+            (self.name, f"the name does not fit {listed(map(quoted, self.feed.filename), 'or')}"),
+        ]
+        return "; ".join(fault for passed, fault in faults if not passed)
+
+
+def patterns_of(feed: Feed) -> list[FilenamePattern]:
+    return [FilenamePattern.of(glob, feed.expect.parts if feed.expect else ()) for glob in feed.filename]
+
+
+def name_match(feed: Feed, label: Label) -> NameMatch | None:
+    if MAIL_BODY in label.path:  # it has no name of its own
+        return NameMatch() if feed.body_table else None
+    for pattern in patterns_of(feed):
+        names = [label.filename]
+        if label.sealed:  # "despatch_1.zip" that will not open stands for the "despatch_1.csv" inside
+            stem = label.filename.rsplit(".", 1)[0]
+            names += [stem, stem + PurePosixPath(pattern.outline).suffix]
+        for name in names:
+            if match := pattern.match(name):
+                return match
+    return None
+
+
+def trial(feed: Feed, label: Label) -> Trial:
+    is_answer = any(slot.feed == feed.name for slot in label.answers)
+    return Trial(
+        feed,
+        source=label.source in (*feed.source, BY_HAND),
+        sender=not (label.by_mail and feed.senders) or matches(label.sender or "", feed.senders),
+        subject=not (label.by_mail and feed.subject) or is_answer or subject_fits(feed, label.subject or ""),
+        name=name_match(feed, label),
+    )
+
+
+def subject_fits(feed: Feed, subject: str) -> bool:
+    return any(matches(text, [feed.subject or "*"]) for text in _without_prefixes(subject))
+
+
+def _without_prefixes(subject: str) -> Iterator[str]:
+    yield subject
+    while prefix := _SUBJECT_PREFIX.match(subject):
+        yield (subject := subject[prefix.end() :])
+
+
+def listening_to(settings: Settings, source: str) -> list[Feed]:
+    return list(settings.feeds.values()) if source == BY_HAND else settings.feeds_of(source)
+
+
+def feeds_for(settings: Settings, label: Label) -> list[Feed]:
+    named = [feed for feed in listening_to(settings, label.source) if name_match(feed, label)]
+    if found := [feed for feed in named if not trial(feed, label).misses]:
+        return found
+    # A reply to our own mail may call its file anything, so long as it is the right kind of file.
+    asked = [settings.feeds[name] for name in {slot.feed for slot in label.answers} & settings.feeds.keys()]
+    return [feed for feed in asked if trial(feed, label).sender and _is_same_kind(feed, label.filename)]
+
+
+def _is_same_kind(feed: Feed, filename: str) -> bool:
+    return matches(filename, [f"*{PurePosixPath(pattern.outline).suffix}" for pattern in patterns_of(feed)])
+
+
+def is_partner(settings: Settings, address: str | None) -> bool:
+    return any(matches(address or "", feed.senders) for feed in settings.feeds.values())
+
+
+def is_singled_out(settings: Settings, filename: str) -> bool:
+    return any(
+        pattern.is_specific and pattern.match(filename)
+        for feed in settings.feeds.values()
+        for pattern in patterns_of(feed)
+    )
+
+
+def is_asked_for(settings: Settings, label: Label) -> bool:
+    """A logo fits "*" too, but only "*.png" or the like asks for it."""
+    return any(
+        any(map(str.isalnum, pattern.outline)) and pattern.match(label.filename) and not trial(feed, label).misses
+        for feed in listening_to(settings, label.source)
+        for pattern in patterns_of(feed)
+    )
