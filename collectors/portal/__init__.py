@@ -1,0 +1,1 @@
+"""Portals: a script signs in and clicks, in a child process; the browser, session and landing are ours."""
