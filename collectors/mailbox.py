@@ -1,0 +1,41 @@
+"""The settings of any mailbox, whichever protocol reads it."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from landing_core.settings.base import Duration, ExistingFile, OneOrMore
+from landing_core.settings.source import MailSource
+
+FolderName = Annotated[str, Field(min_length=1)]
+
+
+class MailboxSource(MailSource):
+    folders: Annotated[OneOrMore[FolderName], Field(min_length=1)] = ("Inbox",)
+    """The folders to read. Write a subfolder as `"Inbox/Partners"`."""
+    junk: bool = True
+    """Read the Junk folder as well, if the mailbox has one."""
+    since: date | None = None
+    """Pass over mail that arrived before this day (UTC). By default the whole mailbox is read."""
+    move_to: FolderName = "Collected"
+    """With `after = "move"`, the folder that takes what has landed. It is made if need be."""
+    timeout: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=60)
+    """How long a server that has let us in may stay silent. Getting in has a sixth of this at each step."""
+    ca_file: ExistingFile | None = None
+    """A PEM file of authorities to trust beside the system's. Certificates are always verified."""
+
+    @model_validator(mode="after")
+    def _moves_out_of_sight(self) -> Self:
+        if self.after == "move" and self.move_to.casefold() in (name.casefold() for name in self.folders):
+            raise ValueError(f'move_to is "{self.move_to}", which is also one of the folders that are read')
+        return self
+
+    @property
+    def earliest(self) -> datetime:
+        return datetime.combine(self.since or date(1, 1, 2), time(), UTC)
+
+    @property
+    def connect_timeout(self) -> float:
+        """Short, so that a server that accepts and then says nothing is found out in seconds."""
+        return self.timeout.total_seconds() / 6
