@@ -1,0 +1,1 @@
+"""What differs from one database to the next. The logic of loading is written once, outside this folder."""
