@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
-from landing_core.manifest.files import File, Slot
-from landing_core.manifest.outbox import Case, Message, Stage
-from landing_core.outcomes import Status
+from landing_core.expectations.states import ACCEPTED
+from landing_core.manifest.files import File, Slot, base_part
+from landing_core.manifest.outbox import Case, Message
 
 # Consonants alone: a reference must never spell a word, or look like a date to whatever reads the subject.
 _LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
@@ -25,8 +25,8 @@ def answered_messages(session: Session, refers_to: Sequence[str], subject: str |
     if not references:
         return []
     ours = select(Message).where(col(Message.reference).in_({reference.upper() for reference in references}))
-    # Any stage will do: a draft may have been copied into somebody's own mail.
-    return list(session.exec(ours.where(col(Message.stage) != Stage.NOTED).order_by(col(Message.id))))
+    # Sent or not: a draft may have been copied into somebody's own mail.
+    return list(session.exec(ours.order_by(col(Message.id))))
 
 
 def answered_slots(session: Session, sender: str | None, refers_to: Sequence[str], subject: str | None) -> list[Slot]:
@@ -44,12 +44,4 @@ def is_closed(session: Session, case: Case) -> bool:
     later = select(File.part, File.status).where(
         File.feed == case.feed, File.business_date == case.business_date, File.id > case.file_id
     )
-    return any(
-        status in (Status.LOADED, Status.SUPERSEDED) and case.part in ("", named_part(part))
-        for part, status in session.exec(later)
-    )
-
-
-def named_part(part: str) -> str:
-    """Without the mark that makes each file of an `append` feed a part of its own."""
-    return part.partition("#")[0]
+    return any(status in ACCEPTED and case.part in ("", base_part(part)) for part, status in session.exec(later))

@@ -1,0 +1,194 @@
+"""Every feed at a glance, worst first."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, timedelta
+from itertools import groupby, islice
+
+from sqlalchemy import func, select
+from sqlmodel import col
+
+from landing_core.dock import Dock
+from landing_core.expectations.calendar import DAY, dates_beyond, dates_due_after
+from landing_core.expectations.plan import Due
+from landing_core.expectations.sight import Sight
+from landing_core.expectations.states import SETTLED, SEVERITY, Standing, State, by_files
+from landing_core.expectations.survey import Facts, Survey, scopes_of
+from landing_core.manifest.database import in_chunks
+from landing_core.manifest.expectations import Contact
+from landing_core.manifest.files import Event, FeedState, File
+from landing_core.manifest.outbox import Bookmark, Message, Stage
+from landing_core.outcomes import Status
+from landing_core.settings.feed import Feed
+
+RECENTLY = timedelta(days=30)
+FINE = "fine"  # in `Board.counts` and as a filter: no date is overdue or in review
+
+_NEVER = datetime.max.replace(tzinfo=UTC)
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One business date. With parts, it shows the worst."""
+
+    business_date: date
+    state: State
+    restated: bool
+    note: str
+    file_id: int | None
+
+
+@dataclass(frozen=True)
+class BoardRow:
+    feed: str
+    counterparty: str | None
+    state: str  # a `State`; or "paused"; or "idle", with no `expect` and no recent file
+    business_date: date | None  # that `state` speaks of
+    note: str
+    outstanding: int  # slots that are overdue or in review
+    outage: str | None  # what is wrong on our side
+    last_arrival_at: datetime | None
+    next_business_date: date | None
+    next_due_at: datetime | None
+    restatements: int  # recently
+    held: int  # files that wait for a decision
+    contacted: list[str]
+    contacted_at: datetime | None
+    draft_id: int | None  # mail that waits for a person to press Send
+    signed_off_through: date | None
+    strip: list[Cell]  # oldest first
+
+
+@dataclass(frozen=True)
+class Board:
+    rows: list[BoardRow]
+    total: int  # of the feeds that pass the filters
+    counts: dict[str, int]  # of all feeds, by their worst outstanding state, or FINE
+    sources: list[Sight]
+    checked_at: datetime | None
+
+
+def board(
+    dock: Dock, *, search: str = "", state: str | None = None, offset: int = 0, limit: int | None = None, strip: int = 0
+) -> Board:
+    """`search` is part of a feed's or counterparty's name, and `strip` the number of dates to show for each."""
+    with dock.manifest.read() as session:
+        survey = Survey(session, dock.settings, dock.now())
+        outstanding = _outstanding(survey)
+        worst = {name: str(slots[0].state) for name, slots in outstanding.items()}
+        by_feed = select(col(File.feed), func.count()).where(col(File.status) == Status.HELD).group_by(col(File.feed))
+        held = {feed: count for feed, count in session.connection().execute(by_feed)}
+
+        def rank(feed: Feed) -> tuple[int, bool, bool, str]:
+            severity = SEVERITY[outstanding[feed.name][0].state] if feed.name in worst else len(State)
+            return severity, survey.outage(feed) is None, feed.name not in held, feed.name
+
+        wanted = [
+            feed
+            for feed in dock.settings.feeds.values()
+            if search.lower() in f"{feed.name} {feed.counterparty or ''}".lower()
+            and state in (None, worst.get(feed.name, FINE))
+        ]
+        page = sorted(wanted, key=rank)[offset:][:limit]
+        return Board(
+            _rows(survey, page, outstanding, held, strip),
+            len(wanted),
+            dict(Counter(worst.get(name, FINE) for name in dock.settings.feeds)),
+            list(survey.sights.values()),
+            session.scalar(select(func.max(Bookmark.at))),
+        )
+
+
+def _outstanding(survey: Survey) -> dict[str, list[Standing]]:
+    """Each feed's worst comes first, and of those the latest."""
+    found = defaultdict(list)
+    for standing in sorted(reversed(survey.open.values()), key=lambda one: SEVERITY[one.state]):
+        if SEVERITY[standing.state] < SEVERITY[State.EXPECTED] and not survey.feeds[standing.due.feed].paused_at:
+            found[standing.due.feed].append(standing)
+    return dict(found)
+
+
+def _rows(
+    survey: Survey, feeds: Sequence[Feed], outstanding: dict[str, list[Standing]], held: dict[str, int], strip: int
+) -> list[BoardRow]:
+    session, now = survey.session, survey.now
+    run = session.connection().execute
+    latest = select(func.max(File.arrived_at)).where(col(File.feed) == FeedState.name).scalar_subquery()
+    last_arrivals = {
+        name: at
+        for names in in_chunks([feed.name for feed in feeds])
+        for name, at in run(select(col(FeedState.name), latest).where(col(FeedState.name).in_(names)))
+    }
+    restated = Counter(
+        run(select(col(Event.feed)).where(col(Event.action) == "restated", col(Event.at) > now - RECENTLY)).scalars()
+    )
+    contacts = {row.feed: row for row in run(select(col(Contact.feed), col(Contact.at), col(Contact.recipients)))}
+    drafts = run(select(col(Message.id), col(Message.about)).where(col(Message.stage) == Stage.DRAFT))
+    draft_ids = {feed: message_id for message_id, about in drafts for feed, *_ in about}
+    nearby = _nearby(survey, feeds, max(strip, 1))
+
+    rows = []
+    for feed in feeds:
+        name, known = feed.name, survey.feeds[feed.name]
+        begun = [one for one in nearby[name] if one.due.opens_at <= now or one.file]
+        coming = next(
+            (one.due for one in nearby[name] if now <= one.due.due_at < _NEVER and one.state not in SETTLED), None
+        )
+        cells = _cells(begun)
+        shown = _cells(outstanding[name][:1])[0] if name in outstanding else next(reversed(cells), None)
+        quiet = State.EXPECTED if feed.expect else "idle"
+        contact = contacts.get(name)
+        rows.append(
+            BoardRow(
+                feed=name,
+                counterparty=feed.counterparty,
+                state="paused" if known.paused_at else shown.state if shown else quiet,
+                business_date=shown.business_date if shown else None,
+                note=shown.note if shown else "",
+                outstanding=len(outstanding.get(name, ())),
+                outage=survey.outage(feed),
+                last_arrival_at=last_arrivals.get(name),
+                next_business_date=coming.business_date if coming else None,
+                next_due_at=coming.due_at if coming else None,
+                restatements=restated[name],
+                held=held.get(name, 0),
+                contacted=contact.recipients if contact else [],
+                contacted_at=contact.at if contact else None,
+                draft_id=draft_ids.get(name),
+                signed_off_through=known.signed_off_through,
+                strip=cells[-strip:] if strip else [],
+            )
+        )
+    return rows
+
+
+def _nearby(survey: Survey, feeds: Sequence[Feed], count: int) -> dict[str, list[Standing]]:
+    """Each feed's last `count` dates, and its next two. A feed without `expect` has the dates of its recent files."""
+    expected, unexpected = {}, {}
+    for feed in feeds:
+        today = survey.now.astimezone(feed.zone).date()
+        if feed.expect is None:
+            unexpected[feed.name] = (today - RECENTLY, today + RECENTLY)
+            continue
+        since = survey.plan.watches[feed.name].first or today
+        ahead = list(islice(dates_due_after(feed, survey.now), 2)) or [today]
+        if since > ahead[0]:
+            ahead = list(islice(dates_beyond(feed, since - DAY, 1), 2)) or [since]
+        behind = list(islice(dates_beyond(feed, ahead[0], -1), count))
+        expected[feed.name] = (min(behind + ahead), ahead[-1])
+    found = defaultdict(list, survey.between(expected))
+    for (name, day), files in sorted(Facts(survey.session, scopes_of(unexpected)).files.items()):
+        if standing := by_files(Due(name, day, "", _NEVER, _NEVER, _NEVER), list(files.values()), None):
+            found[name].append(standing)
+    return found
+
+
+def _cells(standings: Sequence[Standing]) -> list[Cell]:
+    cells = []
+    for day, group in groupby(standings, lambda one: one.due.business_date):
+        parts = list(group)
+        worst = min(parts, key=lambda one: SEVERITY[one.state])
+        restated = any(one.restatements for one in parts)
+        cells.append(Cell(day, worst.state, restated, worst.note, worst.file.id if worst.file else None))
+    return cells

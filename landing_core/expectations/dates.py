@@ -1,0 +1,95 @@
+"""One feed's dates: its calendar, and whether a date is ready to use."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+
+from sqlmodel import select
+
+from landing_core.dock import Dock
+from landing_core.errors import UsageError
+from landing_core.expectations.states import ACCEPTED, Standing, State
+from landing_core.expectations.survey import Facts, Survey, scopes_of
+from landing_core.manifest.files import UnsettledSlot, base_part
+from landing_core.settings.feed import Feed
+from landing_core.wording import listed
+
+LONGEST_RANGE = 100 * 366  # days
+
+
+@dataclass(frozen=True)
+class CalendarEntry:
+    business_date: date
+    part: str
+    opens_at: datetime
+    due_at: datetime
+    late_until: datetime
+    state: State
+    note: str
+    file_id: int | None  # the file that met it, or that waits
+    arrived_at: datetime | None
+    restatements: int
+    chased_at: datetime | None
+
+    @staticmethod
+    def of(standing: Standing) -> "CalendarEntry":
+        due, file = standing.due, standing.file
+        return CalendarEntry(
+            *due[1:6],
+            standing.state,
+            standing.note,
+            file.id if file else None,
+            file.arrived_at if file else None,
+            standing.restatements,
+            due.chased_at,
+        )
+
+
+@dataclass(frozen=True)
+class Readiness:
+    is_ready: bool
+    message: str
+
+
+def expecting(dock: Dock, name: str) -> Feed:
+    feed = dock.settings.feed(name)
+    if feed.expect is None:
+        raise UsageError(f"{name} expects nothing. Say when its files are due in [feeds.{name}.expect].")
+    return feed
+
+
+def checked_range(first: date, last: date) -> tuple[date, date]:
+    if first > last:
+        raise UsageError(f"The range ends on {last}, before it starts on {first}.")
+    if (last - first).days > LONGEST_RANGE:
+        raise UsageError("A range may be a hundred years at most.")
+    return first, last
+
+
+def calendar(dock: Dock, feed: str, first: date, last: date) -> list[CalendarEntry]:
+    """Empty for a feed without `expect`."""
+    ranges = {dock.settings.feed(feed).name: checked_range(first, last)}
+    with dock.manifest.read() as session:
+        standings = Survey(session, dock.settings, dock.now()).between(ranges).get(feed, [])
+    return list(map(CalendarEntry.of, standings))
+
+
+def readiness(dock: Dock, feed: str, day: date) -> Readiness:
+    """A date is ready once it is loaded: with `parts`, every part that was not waived."""
+    entries = calendar(dock, feed, day, day)
+    with dock.manifest.read() as session:
+        files = Facts(session, scopes_of({feed: (day, day)})).files[feed, day].values()
+        is_loading = session.exec(select(UnsettledSlot).filter_by(feed=feed, business_date=day)).first() is not None
+    if is_loading:
+        return Readiness(False, f"{feed} for {day} is not ready: a load is under way.")
+    loaded = [file for file in files if file.status in ACCEPTED]
+    expect = dock.settings.feed(feed).expect
+    # The calendar has no entry for a date before `since`, which needs all its parts none the less.
+    parts = [entry.part for entry in entries if entry.state is not State.WAIVED] if entries else expect and expect.parts
+    lacking = {*(parts or ())} - {"", *(base_part(file.part) for file in loaded)}
+    if loaded and not lacking:
+        return Readiness(True, f"{feed} for {day} is loaded.")
+    reasons = [
+        f"{entry.part or 'it'} is {entry.state.replace('_', ' ')}" for entry in entries if entry.part in ("", *lacking)
+    ]
+    why = listed(reasons or [f"{part} is not loaded" for part in sorted(lacking)] or ["no file is loaded"])
+    return Readiness(False, f"{feed} for {day} is not ready: {why}.")

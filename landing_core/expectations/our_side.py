@@ -1,0 +1,153 @@
+"""What lies on our side that may be the file we miss: near misses, and mail that is not yet read."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from datetime import UTC, date, datetime, timedelta
+from difflib import SequenceMatcher
+from functools import lru_cache
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlmodel import Session, col
+
+from landing_core.expectations.calendar import dates_beyond, window
+from landing_core.expectations.plan import Due
+from landing_core.expectations.sight import Sight
+from landing_core.expectations.states import Came
+from landing_core.manifest.files import Arrival, File, Slot
+from landing_core.outcomes import PENDING, Reason, Status
+from landing_core.patterns import FilenamePattern, matches
+from landing_core.settings import Settings
+from landing_core.settings.feed import Feed
+
+_ALIKE = 0.6  # of two names' letters
+_EVER = datetime(1970, 1, 1, tzinfo=UTC)  # SQLite uses an index for ">" but not for "IS NOT NULL"
+_IGNORED_FOR = timedelta(days=45)  # nobody decides an ignored file, so it must lapse by itself
+
+
+class Stray(NamedTuple):
+    """A file that waits in review with no slot of its own."""
+
+    file: Came  # its feed and date may be None
+    sender: str | None
+    reason: Reason | None
+
+
+class OurSide:
+    """Read this after the looks and before the slots' files: then a file on its way through is met at least once."""
+
+    def __init__(self, session: Session, settings: Settings, now: datetime) -> None:
+        self._settings = settings
+        run = session.connection().execute
+        status, undated = col(File.status), col(File.business_date).is_(None)
+        self._linked = run(
+            select(col(Arrival.source), col(Arrival.sender)).where(col(Arrival.links_due_at) > _EVER)
+        ).all()
+        unread = run(select(col(File.feed), col(File.source)).where(status.in_(PENDING), undated).distinct()).all()
+        self._unread_feeds = {feed for feed, _ in unread}
+        self._unread_sources = {source for feed, source in unread if feed is None}
+        files = select(*(getattr(File, name) for name in (*Came._fields, "sender", "reason")))
+        no_feed = col(File.feed).is_(None)
+        found = [
+            *run(files.where(status == Status.HELD, no_feed | undated | (col(File.reason) == Reason.NO_DATE))),
+            *run(files.where(status == Status.REJECTED, no_feed | undated)),
+            *run(
+                files.where(no_feed, col(File.arrived_at) > now - _IGNORED_FOR, col(File.sender).is_(None)).where(
+                    status == Status.IGNORED
+                )
+            ),
+        ]
+        self._strays = sorted((Stray(Came._make(row[:-2]), *row[-2:]) for row in found), key=_arrival)
+
+    def unread(self, feed: Feed, sights: Iterable[Sight]) -> str | None:
+        """Why we cannot yet say that nothing came for this feed."""
+        if feed.name in self._unread_feeds or self._unread_sources.intersection(feed.source):
+            return "A file has arrived whose date is not known until it has been read."
+        if feed.links and any(
+            source in feed.source and matches(sender or "", feed.senders) for source, sender in self._linked
+        ):
+            return "A mail has arrived whose link has not been fetched yet."
+        for sight in sights:
+            if any(_has_the_name(feed, name, generic=True) for name in sight.unsettled):
+                return f"A file is still being written in {sight.source}."
+        return None
+
+    def near_misses(self, empty: Sequence[Due]) -> dict[Slot, Came]:
+        """Give each stray to the one overdue slot that it most probably belongs to."""
+        if not self._strays:
+            return {}
+        arrivals = list(map(_arrival, self._strays))
+        named: dict[date, list[Stray]] = defaultdict(list)
+        for stray in self._strays:
+            # A date that we doubted enough to hold the file for is no evidence.
+            if stray.file.business_date and stray.reason is not Reason.NO_DATE:
+                named[stray.file.business_date].append(stray)
+
+        claims: dict[Came, list[tuple[bool, date, float, Slot]]] = defaultdict(list)
+        for due in empty:
+            feed = self._settings.feeds[due.feed]
+            start, end = _reach(feed, due)
+            by_name = named.get(due.business_date, [])
+            for stray in {*by_name, *self._strays[bisect_right(arrivals, start) : bisect_right(arrivals, end)]}:
+                if (likeness := self._likeness(feed, due.part, stray)) is not None:
+                    claims[stray.file].append((stray not in by_name, due.business_date, -likeness, due.slot))
+
+        found: dict[Slot, Came] = {}
+        for file in sorted(claims, key=lambda file: file.id):
+            *_, slot = min(claims[file], key=lambda claim: (claim[0], claim[2], claim[1], claim[3] in found, claim[3]))
+            found.setdefault(slot, file)
+        return found
+
+    def _likeness(self, feed: Feed, part: str, stray: Stray) -> float | None:
+        file = stray.file
+        if file.feed not in (None, feed.name):
+            return None
+        if file.feed is None and not _has_the_name(feed, file.filename, generic=False):
+            if stray.sender is not None:
+                if not matches(stray.sender, feed.senders):
+                    return None
+            elif file.source not in feed.source or not (
+                _similarity(feed, part, file.filename) >= _ALIKE
+                or (file.status is not Status.IGNORED and self._is_theirs_alone(feed, file.source))
+            ):
+                return None
+        return _similarity(feed, part, file.filename)
+
+    def _is_theirs_alone(self, feed: Feed, source: str) -> bool:
+        return all(
+            other is feed or (feed.counterparty and other.counterparty == feed.counterparty)
+            for other in self._settings.feeds_of(source)
+        )
+
+
+def _arrival(stray: Stray) -> datetime:
+    return stray.file.arrived_at
+
+
+def _reach(feed: Feed, due: Due) -> tuple[datetime, datetime]:
+    """A stray may be this date's if it came after the previous date was due, and before the next one opened."""
+    before, after = (next(dates_beyond(feed, due.business_date, step), None) for step in (-1, 1))
+    start = min(window(feed, before).due_at, due.opens_at) if before else due.opens_at
+    return start, max(window(feed, after).opens_at, due.late_until) if after else due.late_until
+
+
+def _has_the_name(feed: Feed, name: str, generic: bool) -> bool:
+    """In whichever folder. "*.csv" counts only if `generic`."""
+    patterns = (FilenamePattern.of(glob.rpartition("/")[2]) for glob in feed.filename)
+    return any((generic or pattern.is_specific) and pattern.match(name) for pattern in patterns)
+
+
+def _similarity(feed: Feed, part: str, name: str) -> float:
+    return max(_ratio(_letters(glob.replace("{part}", part)), _letters(name)) for glob in feed.filename)
+
+
+def _letters(name: str) -> str:
+    stem = re.sub(r"\{[^{}]*\}", "", name[:200].rpartition("/")[2]).rsplit(".", 1)[0]
+    return "".join(filter(str.isalpha, stem.lower()))
+
+
+@lru_cache(maxsize=4096)
+def _ratio(wanted: str, found: str) -> float:
+    return SequenceMatcher(None, wanted, found).ratio() if wanted else 0.0

@@ -1,0 +1,92 @@
+"""Where a slot stands, from the facts and one reading of the clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from enum import StrEnum
+from typing import NamedTuple
+
+from landing_core.expectations.plan import Due
+from landing_core.outcomes import PENDING, Status
+from landing_core.wording import quoted
+
+
+class State(StrEnum):
+    """Worst first."""
+
+    MISSING = "missing"
+    REJECTED = "rejected"
+    LATE = "late"
+    UNKNOWN = "unknown"
+    IN_REVIEW = "in_review"
+    EXPECTED = "expected"
+    MET_LATE = "met_late"
+    MET = "met"
+    WAIVED = "waived"
+
+
+SEVERITY = {state: rank for rank, state in enumerate(State)}
+MET = (State.MET, State.MET_LATE)
+SETTLED = (*MET, State.WAIVED)
+ABSENT = (State.LATE, State.MISSING)
+ACCEPTED = (Status.LOADED, Status.SUPERSEDED)
+
+
+class Came(NamedTuple):
+    """As much of a `File` as a slot's state depends on."""
+
+    id: int
+    feed: str
+    business_date: date
+    part: str
+    status: Status
+    version: int | None
+    arrived_at: datetime
+    source: str
+    filename: str
+
+
+@dataclass(slots=True)
+class Standing:
+    due: Due
+    state: State
+    note: str = ""  # why, as a sentence, where the state does not say it all
+    file: Came | None = None  # the one that met it, or that waits
+    files: Sequence[Came] = ()  # all of the slot's own
+    is_near_miss: bool = False  # `file` is only probably this slot's
+    wants_look_after: datetime | None = None  # a deadline that no good look has followed
+
+    @property
+    def restatements(self) -> int:
+        return sum(1 for file in self.files if file.version and file.version > 1)
+
+
+def by_files(due: Due, files: Sequence[Came], waiver: str | None) -> Standing | None:
+    """None if nothing came and nobody waived it. Whether a file came late is for the caller to confirm."""
+    if accepted := [file for file in files if file.status in ACCEPTED]:
+        first = min(accepted, key=lambda file: file.arrived_at)
+        return Standing(due, State.MET if first.arrived_at <= due.due_at else State.MET_LATE, "", first, files)
+    if waiver is not None:
+        return Standing(due, State.WAIVED, waiver, None, files)
+    for statuses, state, words in (
+        (PENDING, State.IN_REVIEW, "has arrived and waits to be loaded"),
+        ((Status.HELD,), State.IN_REVIEW, "waits for a decision"),
+        ((Status.REJECTED,), State.REJECTED, "was rejected"),
+    ):
+        if waiting := [file for file in files if file.status in statuses]:
+            file = max(waiting, key=lambda file: file.id)
+            return Standing(due, state, f"File {file.id}, {quoted(file.filename)}, {words}.", file, files)
+    return None
+
+
+def by_clock(due: Due, now: datetime, seen_through: datetime | None, blindness: str | None) -> Standing:
+    """For an empty slot. A deadline counts only once a good look has followed it."""
+    if now <= due.due_at:
+        return Standing(due, State.EXPECTED)
+    deadline = due.late_until if now > due.late_until else due.due_at
+    if seen_through is not None and seen_through >= deadline:
+        return Standing(due, State.MISSING if now > due.late_until else State.LATE)
+    if seen_through is not None and seen_through >= due.due_at and blindness is None:
+        return Standing(due, State.LATE, wants_look_after=deadline)
+    note = blindness or "We have not looked since the deadline."
+    return Standing(due, State.UNKNOWN, note, wants_look_after=deadline)

@@ -1,0 +1,38 @@
+"""Write down what a survey found, so that the next one has less to do."""
+
+from collections.abc import Collection
+
+from sqlalchemy import exists
+from sqlmodel import Session, col, update
+
+from landing_core.expectations.plan import for_each_slot, write_plan
+from landing_core.expectations.states import SETTLED, State
+from landing_core.expectations.survey import PAUSED, Survey
+from landing_core.manifest.expectations import Expectation, Waiver
+from landing_core.manifest.files import File
+from landing_core.outcomes import Status
+
+LEASE = "chasing"  # held by whatever writes expectations or the outbox
+PATIENCE = 60  # seconds to wait for it
+
+
+def write_survey(session: Session, survey: Survey) -> None:
+    settled = [one for one in survey.open.values() if one.state in SETTLED and one.due.due_at < survey.now]
+    write_plan(session, survey.plan)
+    for_each_slot(session, update(Expectation).values(open=False), [one.due.slot for one in settled])
+    for one in settled:
+        # A pause ends, but the dates that it covered stay waived.
+        if one.state is State.WAIVED and one.note == PAUSED:
+            session.merge(Waiver(**one.due.slot._asdict(), reason=PAUSED, actor="feeddock", at=survey.now))
+
+
+def reopen(session: Session, feeds: Collection[str]) -> None:
+    """After a loaded file may have been taken back. What is still met or waived, the next check closes again."""
+    loaded = exists().where(
+        col(File.feed) == Expectation.feed,
+        col(File.business_date) == Expectation.business_date,
+        (col(Expectation.part) == "") | (col(File.part) == Expectation.part),
+        col(File.status).concat("") == Status.LOADED.value,  # as an expression, so that the slot's index is chosen
+    )
+    for feed in feeds:
+        session.exec(update(Expectation).where(col(Expectation.feed) == feed, ~loaded).values(open=True))

@@ -1,0 +1,104 @@
+"""What people may say about a feed's dates: waive some, pause them all, or sign a period off. Each can be undone."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import date
+
+from sqlmodel import Session, col, delete
+
+from landing_core.audit import record
+from landing_core.dock import Dock
+from landing_core.errors import UsageError
+from landing_core.expectations.dates import checked_range, expecting
+from landing_core.expectations.states import MET
+from landing_core.expectations.survey import Survey
+from landing_core.expectations.upkeep import LEASE, PATIENCE, reopen, write_survey
+from landing_core.feed_states import feed_states
+from landing_core.manifest.columns import storable
+from landing_core.manifest.expectations import Waiver
+from landing_core.manifest.files import FeedState
+from landing_core.wording import counted
+
+
+@contextmanager
+def _changing(dock: Dock, feed: str) -> Iterator[tuple[Session, FeedState]]:
+    dock.settings.feed(feed)
+    with dock.lease(LEASE, PATIENCE) as held, held.write() as session:
+        yield session, feed_states(session, dock.settings, dock.now())[feed]
+
+
+def _logged(session: Session, dock: Dock, actor: str, action: str, feed: str, message: str) -> str:
+    record(session, dock.now(), actor, action, message, feed=feed)
+    return message
+
+
+def _period(first: date, last: date, part: str | None) -> str:
+    return (f"{first}" if first == last else f"{first} to {last}") + (f" ({part})" if part else "")
+
+
+def waive(
+    dock: Dock, feed: str, first: date, last: date | None = None, *, part: str | None = None, reason: str, actor: str
+) -> str:
+    """Stop expecting the dates, past or future, that are not yet met. Each function here says what it did."""
+    first, last = checked_range(first, last or first)
+    if not (reason := storable(reason.strip())):
+        raise UsageError("A waiver needs a reason.")
+    with _changing(dock, expecting(dock, feed).name) as (session, _):
+        standings = Survey(session, dock.settings, dock.now()).between({feed: (first, last)})[feed]
+        slots = [
+            one.due.slot for one in standings if one.state not in MET and (part or one.due.part).lower() == one.due.part
+        ]
+        if not slots:
+            raise UsageError(f"{feed} waits for nothing for {_period(first, last, part)}.")
+        for slot in slots:
+            session.merge(Waiver(**slot._asdict(), reason=reason, actor=actor, at=dock.now()))
+        message = f"Waived {counted(len(slots), 'file')} of {feed} for {_period(first, last, part)}: {reason}"
+        return _logged(session, dock, actor, "waived", feed, message)
+
+
+def unwaive(
+    dock: Dock, feed: str, first: date, last: date | None = None, *, part: str | None = None, actor: str
+) -> str:
+    first, last = checked_range(first, last or first)
+    with _changing(dock, feed) as (session, _):
+        waivers = delete(Waiver).where(col(Waiver.feed) == feed, col(Waiver.business_date).between(first, last))
+        if not session.exec(waivers.where(col(Waiver.part) == part.lower()) if part else waivers).rowcount:
+            raise UsageError(f"{feed} has no waiver for {_period(first, last, part)}.")
+        reopen(session, [feed])
+        message = f"{feed} is expected again for {_period(first, last, part)}."
+        return _logged(session, dock, actor, "unwaived", feed, message)
+
+
+def pause(dock: Dock, feed: str, *, reason: str = "", actor: str) -> str:
+    """Expect nothing and chase nobody until `resume`. Files that come are still loaded."""
+    with _changing(dock, feed) as (session, state):
+        if state.paused_at is not None:
+            return f"{feed} is already paused."
+        state.paused_at = dock.now()
+        session.add(state)
+        return _logged(
+            session, dock, actor, "paused", feed, f"Paused {feed}{f': {storable(reason)}' if reason else '.'}"
+        )
+
+
+def resume(dock: Dock, feed: str, *, actor: str) -> str:
+    with _changing(dock, feed) as (session, state):
+        if state.paused_at is None:
+            return f"{feed} is not paused."
+        survey = Survey(session, dock.settings, dock.now())
+        write_survey(session, survey)
+        state.paused_at = None
+        session.add(state)
+        message = f"Resumed {feed}. The dates that fell due meanwhile stay waived."
+        return _logged(session, dock, actor, "resumed", feed, message)
+
+
+def sign_off(dock: Dock, feed: str, through: date | None, *, actor: str) -> str:
+    """Hold for a person any change to the dates up to `through`. None opens them all again."""
+    if through and through > dock.now().astimezone(dock.settings.feed(feed).zone).date():
+        raise UsageError(f"{through} has not come yet, so it cannot be signed off.")
+    with _changing(dock, feed) as (session, state):
+        state.signed_off_through = through
+        session.add(state)
+        message = f"Signed off {feed} through {through}." if through else f"No date of {feed} is signed off now."
+        return _logged(session, dock, actor, "signed_off", feed, message)
