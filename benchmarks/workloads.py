@@ -1,0 +1,98 @@
+"""Seeded benchmark inputs: a functional mailbox's backlog and despatch files."""
+
+import base64
+import hashlib
+import io
+import random
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+HEADER = "consignment,depot,pallets,amount,despatched,customer,postcode,note\r\n"
+COLUMNS = """
+consignment = { type = "text", required = true }
+depot = "text"
+pallets = "integer"
+amount = "decimal(12,2)"
+despatched = "date"
+customer = "text"
+postcode = "text"
+note = "text"
+"""
+DEPOTS = ["Leeds", "Crewe", "Ayr", "Derby", "Poole", "Lübeck", "Gent", "Cork"]
+NOTES = ["", "", "", "fragile", '"tail lift, call first"', "chilled"]
+FIRST_DAY = date(2021, 1, 1)
+
+
+def despatch_csv(rng: random.Random, rows: int, day: date) -> bytes:
+    draw, pick = rng.randrange, rng.choice
+    lines = (
+        f"{draw(10**10):010d},{pick(DEPOTS)},{draw(1, 27)},{draw(900_000) / 100:.2f},{day},"
+        f"Customer {draw(5000)},LS{draw(1, 30)} {draw(10)}AB,{pick(NOTES)}\r\n"
+        for _ in range(rows)
+    )
+    return (HEADER + "".join(lines)).encode()
+
+
+@dataclass(frozen=True)
+class Mail:
+    raw: bytes
+    sha256: str | None  # of its data file; None for a mail that carries none
+
+
+def _part(headers: str, body: bytes) -> bytes:
+    encoded = base64.encodebytes(body).replace(b"\n", b"\r\n")
+    return f"--b\r\n{headers}\r\nContent-Transfer-Encoding: base64\r\n\r\n".encode() + encoded
+
+
+def mail(number: int, day: date, payload: bytes | None, logo: bytes = b"") -> Mail:
+    head = (
+        "Received: from out.haulier.example by mx.acme.example with ESMTPS\r\n"
+        * 4
+        + "Authentication-Results: mx.acme.example; spf=pass smtp.mailfrom=haulier.example;\r\n"
+        " dkim=pass header.d=haulier.example; dmarc=pass header.from=haulier.example\r\n"
+        "From: Haulier Ops <ops@haulier.example>\r\nTo: feeds@acme.example\r\n"
+        f"Subject: Despatches {day}\r\nDate: {day:%a, %d %b %Y} 22:10:00 +0000\r\n"
+        f"Message-ID: <{number}@haulier.example>\r\nMIME-Version: 1.0\r\n"
+        'Content-Type: multipart/mixed; boundary="b"\r\n\r\n'
+    )
+    html = b'<p>Today\'s despatches.</p><img src="cid:logo">' + b"<p>Terms apply.</p>" * 200
+    parts = [_part("Content-Type: text/html; charset=utf-8", html)]
+    if logo:
+        parts.append(
+            _part(
+                'Content-Type: image/png; name="image001.png"\r\nContent-ID: <logo>\r\n'
+                'Content-Disposition: inline; filename="image001.png"',
+                logo,
+            )
+        )
+    if payload is not None:
+        parts.append(
+            _part(f'Content-Type: text/csv\r\nContent-Disposition: attachment; filename="despatch_{day}.csv"', payload)
+        )
+    digest = None if payload is None else hashlib.sha256(payload).hexdigest()
+    return Mail(head.encode() + b"".join(parts) + b"--b--\r\n", digest)
+
+
+def backlog(count: int, seed: int) -> Iterator[Mail]:
+    """One mail a day; 15% carry no file; files are log-normal, median 50 kB, at most 10 MB."""
+    rng = random.Random(seed)
+    logo = b"\x89PNG\r\n\x1a\n" + rng.randbytes(12_000)
+    stock = despatch_csv(rng, 150_000, FIRST_DAY).splitlines(keepends=True)[1:]
+    for number in range(count):
+        day = FIRST_DAY + timedelta(days=number)
+        payload = None
+        if rng.random() > 0.15:
+            rows = min(len(stock), int(rng.lognormvariate(6.6, 1.5)))
+            start = rng.randrange(len(stock) - rows + 1)
+            payload = despatch_csv(rng, 2, day) + b"".join(stock[start : start + rows])
+        yield mail(number, day, payload, logo if rng.random() < 0.6 else b"")
+
+
+def despatch_xlsx(rng: random.Random, rows: int, day: date) -> bytes:
+    import polars as pl
+
+    book = io.BytesIO()
+    text = {"consignment": pl.String}
+    pl.read_csv(despatch_csv(rng, rows, day), schema_overrides=text, try_parse_dates=True).write_excel(book)
+    return book.getvalue()
