@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from zoneinfo import ZoneInfo
 
 from cronsim import CronSim, CronSimError
-from pydantic import AfterValidator
+from pydantic import AfterValidator, PositiveInt
 
 from landing_core.delivery import Collector
 from landing_core.settings.base import Model, OneOrMore, duration
@@ -54,6 +54,8 @@ class Source(Model):
 class MailSource(Source):
     authserv_id: str | None = None
     """Whose Authentication-Results header to trust: your own mail server's name in it."""
+    authserv_headers: PositiveInt = 1
+    """How many of those headers your server adds to every mail, if it adds one for each check."""
     verify_sender: bool = True
     """`false` believes the From line, which anyone can write."""
     forwarders: OneOrMore[str] | None = None

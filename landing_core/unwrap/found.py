@@ -21,6 +21,8 @@ class Found:
     incidental: bool = False
     # Why it could not be got out (locked, damaged, past a limit). `content` is then the wrapper's bytes.
     stop: Stop | None = None
+    # In a forward of a forward, who passed it on between the original sender and the mail's own, latest first.
+    via: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Mail:
     original_sender: str | None = None  # set when its own body is an inline forward
     received_at: datetime | None = None  # by the topmost Received header
     headers: Sequence[tuple[str, str]] = ()  # the outermost, in order: lower-case name, unfolded raw value
+    via: tuple[str, ...] = ()  # as for a file, when its own body is a forward of a forward
 
 
 @dataclass(frozen=True)

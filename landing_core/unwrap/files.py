@@ -1,0 +1,106 @@
+"""Take off wrapper after wrapper, until only files are left."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from landing_core.content import Content, head, size_of, whole
+from landing_core.outcomes import Reason, Stop
+from landing_core.unwrap import archives, office, smime
+from landing_core.unwrap.automatic import kind_of
+from landing_core.unwrap.forwards import earlier_senders
+from landing_core.unwrap.found import Found
+from landing_core.unwrap.letter import Letter, is_mail_start
+from landing_core.unwrap.limits import MOST_MAIL, PastLimit, Unpacking, blaming, check_depth
+from landing_core.wording import quoted
+
+Opener: TypeAlias = Callable[[Found, Unpacking], Iterator[Found]]
+
+START = 16 << 10  # enough of a file to tell what it is
+
+
+def open_file(name: str, content: Content, passwords: Sequence[str], scratch: Path) -> list[Found]:
+    """The files inside a wrapper, or else the file itself. Never empty."""
+    outer = Found(name, content)
+    files = unwrap_all([outer], Unpacking(passwords, scratch, size_of(content)))
+    # A mail that is met as a file has no forwarder to vouch for its sender.
+    return [replace(found, original_sender=None, via=()) for found in files] or [outer]
+
+
+def unwrap_all(outermost: Iterable[Found], unpacking: Unpacking) -> list[Found]:
+    files: list[Found] = []
+    try:
+        for outer in outermost:
+            try:
+                files += _unwrap(outer, unpacking, 0)
+            except PastLimit as stop:
+                files += archives.stopped(outer, stop)
+    except BaseException:
+        files = []
+        raise
+    finally:
+        unpacking.discard_all_but(found.content for found in files)
+    return files
+
+
+def _unwrap(found: Found, unpacking: Unpacking, depth: int) -> list[Found]:
+    if found.stop:
+        return [replace(found, name=archives.inner_name(found.name))]
+    opener = _opener(found)
+    if opener is None:
+        return [found]
+    check_depth(depth + 1)
+    files: list[Found] = []
+    try:
+        if not size_of(found.content):
+            raise _empty(found)
+        with blaming(found.name):
+            for inner in opener(found, unpacking):
+                files += _unwrap(inner, unpacking, depth + 1)
+        if not files and opener in (archives.open_zip, archives.open_tar):
+            raise _empty(found)
+    except PastLimit:
+        raise
+    except Stop as stop:
+        files += archives.stopped(found, stop)
+    return files
+
+
+def _empty(wrapper: Found) -> Stop:
+    return Stop(Reason.EMPTY, f"{quoted(wrapper.name)} is empty: it holds no file. Ask for it to be sent again.")
+
+
+def _opener(found: Found) -> Opener | None:
+    start = head(found.content, START)
+    return next((opener for fits, opener in _WRAPPERS if fits(found, start)), None)
+
+
+def _open_attached_mail(wrapper: Found, unpacking: Unpacking) -> Iterator[Found]:
+    if size_of(wrapper.content) > MOST_MAIL:
+        raise PastLimit(f"holds a mail of more than {MOST_MAIL >> 20} MiB")
+    letter = Letter(wrapper.name, whole(wrapper.content), unpacking)
+    if kind_of(letter) != "mail":
+        return
+    senders = [*wrapper.via, wrapper.original_sender, letter.sender, *earlier_senders(letter)]
+    for attachment in letter.attachments:
+        if isinstance(attachment.stop, PastLimit):
+            raise attachment.stop
+        unpacking.count_bytes(size_of(attachment.content))
+        yield replace(sent_by(attachment, senders), path=(*wrapper.path, wrapper.name, *attachment.path))
+
+
+def sent_by(found: Found, senders: Sequence[str | None]) -> Found:
+    """`senders` runs from the latest forwarder to the original sender."""
+    known = [sender for sender in senders if sender]
+    return replace(found, original_sender=known[-1], via=tuple(known[:-1])) if known else found
+
+
+_WRAPPERS: Sequence[tuple[Callable[[Found, bytes], bool], Opener]] = (
+    (archives.is_zip, archives.open_zip),
+    (archives.is_compressed, archives.open_compressed),
+    (archives.is_tar, archives.open_tar),
+    (lambda found, start: is_mail_start(found.name, start), _open_attached_mail),
+    (office.is_locked_workbook, office.open_workbook),
+    (smime.is_signed_file, smime.open_signed_file),
+)

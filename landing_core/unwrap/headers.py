@@ -1,0 +1,179 @@
+"""Header fields, and the text, parameters and addresses in them.
+
+The standard library's header objects cost more than all the rest of a mail, and lose names that
+real mailers write: unquoted spaces, a character split between two continuations, GBK labelled gb2312.
+"""
+
+import binascii
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import groupby
+from urllib.parse import unquote_to_bytes
+
+from landing_core.unwrap.limits import MOST_HEADER, PastLimit
+
+# A field runs on over folded lines, and over a parameter that its mailer forgot to indent.
+_FIELD = re.compile(
+    rb"^([!-+\--9;-~]++)[ \t]*+:(.*+(?:(?:\n[ \t]|(?:(?<=;)|(?<=;\r))\n(?=[\w*]++=)).*+)*+)\n?", re.MULTILINE
+)
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_ENCODED_WORD = re.compile(r"=\?([\w.:-]*+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=", re.IGNORECASE)
+_PARAMETER = re.compile(r"""[;\s]([\w.-]++)(?:\*(\d{1,4}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"\\])*+)"|([^;]*+))""")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
+QUOTED = r'"(?:\\.|[^"\\])*+(?:"|\\?\Z)'
+_COMMENT_TOKEN = re.compile(rf'{QUOTED}|\\.?|[()]|[^"()\\]+', re.DOTALL)
+_MAILBOX = re.compile(rf'(?:{QUOTED}|[^",;:])+')
+_ANGLED = re.compile(rf"{QUOTED}|<([^<>]*+)>")
+_ADDRESS = re.compile(r'(?:"[^"\\]*+"|[^\s"@<>()\[\]\\,;:]++)@[\w-]++(?:\.[\w-]++)*+')
+
+# Mailers use these labels for a larger character set than the one that Python knows by them.
+_CODECS = {
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "x-gbk": "gb18030",
+    "iso-8859-1": "cp1252",
+    "shift_jis": "cp932",
+    "x-sjis": "cp932",
+    "iso-2022-jp": "iso2022_jp_ext",
+    "euc-kr": "cp949",
+    "ks_c_5601-1987": "cp949",
+    "big5": "cp950",
+    "windows-874": "cp874",
+    "iso-8859-8-i": "iso8859_8",
+}
+
+
+class Headers:
+    def __init__(self, fields: list[tuple[str, str]]) -> None:
+        self.fields = fields  # in order: lower-case name, unfolded value
+        self._topmost = dict(reversed(fields))
+
+    def __getitem__(self, name: str) -> str:
+        return self._topmost.get(name, "")
+
+    def addresses(self, *names: str) -> list[str]:
+        return [address for name, value in self.fields if name in names for address in addresses(value)]
+
+
+def starts_with_field(data: bytes) -> bool:
+    return _FIELD.match(data) is not None
+
+
+def read_headers(raw: bytes, start: int, end: int) -> tuple[Headers, int]:
+    """The fields at `start`, and where the body begins. A stray line among them is passed over."""
+    limit = min(end, start + MOST_HEADER)
+    fields, body = [], start
+    if _FIELD.match(raw, start, limit):
+        blank = _BLANK_LINE.search(raw, start, limit)
+        if blank is None and limit < end:
+            raise PastLimit(f"has more than {MOST_HEADER >> 10} KiB of mail headers")
+        for field in _FIELD.finditer(raw, start, blank.start() + 1 if blank else end):
+            value = field[2].replace(b"\n", b"").replace(b"\r", b"").replace(b"\0", b"").strip()
+            fields.append((field[1].decode().lower(), value.decode() if value.isascii() else text_of(value)))
+            body = field.end()
+    body += raw.startswith(b"\r\n", body, end)
+    body += raw.startswith(b"\n", body, end)
+    return Headers(fields), body
+
+
+def text_of(data: bytes, charset: str = "") -> str:
+    if codec := _codec(charset.lower()):
+        return data.decode(codec, "replace")
+    if data.isascii():
+        return data.decode()
+    import chardet
+
+    return data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace")
+
+
+@lru_cache(maxsize=64)
+def _codec(label: str) -> str | None:
+    """None for a label that says nothing about bytes beyond ASCII."""
+    codec = _CODECS.get(label, label)
+    try:
+        b"\xe9".decode(codec, "replace")
+    except (LookupError, ValueError):
+        return None
+    return None if "ascii" in codec else codec
+
+
+def one_line(text: str) -> str:
+    return _CONTROL.sub(" ", text).strip()
+
+
+def decode_words(value: str) -> str:
+    """Undo RFC 2047 wherever it stands. Neighbouring words are joined as bytes: a character may straddle them."""
+    if "=?" not in value:
+        return one_line(value)
+    runs = groupby(_words(value), key=lambda word: word[0])
+    return one_line("".join(text_of(b"".join(data for _, data in run), charset) for charset, run in runs))
+
+
+def _words(value: str) -> Iterator[tuple[str, bytes]]:
+    position = 0
+    for word in _ENCODED_WORD.finditer(value):
+        data = word[3].encode()
+        try:
+            data = binascii.a2b_qp(data, header=True) if word[2] in "qQ" else binascii.a2b_base64(data + b"==")
+        except binascii.Error:
+            continue
+        between = value[position : word.start()]
+        if between.strip():
+            yield "utf-8", between.encode()
+        yield word[1].lower(), data
+        position = word.end()
+    yield "utf-8", value[position:].encode()
+
+
+def parameters(value: str) -> dict[str, str]:
+    """The parameters of a Content-Type or Content-Disposition. An RFC 2231 spelling beats a plain one."""
+    plain: dict[str, str] = {}
+    sections: dict[str, dict[int, tuple[bool, str]]] = {}
+    for name, number, star, quoted, bare in _PARAMETER.findall(value):
+        # Only these two escapes are undone, since mailers leave the backslashes of a Windows path alone.
+        text = quoted.replace("\\\\", "\\").replace('\\"', '"') or bare.strip().strip('"')
+        if number or star:
+            sections.setdefault(name.lower(), {})[int(number or 0)] = (bool(star), text)
+        else:
+            plain.setdefault(name.lower(), text)
+    return plain | {name: _joined([found[key] for key in sorted(found)]) for name, found in sections.items()}
+
+
+def _joined(sections: list[tuple[bool, str]]) -> str:
+    is_encoded, text = sections[0]
+    charset = "" if is_encoded else "utf-8"
+    if is_encoded and text.count("'") >= 2:
+        charset, _, text = text.split("'", 2)
+        sections = [(True, text), *sections[1:]]
+    return text_of(
+        b"".join(unquote_to_bytes(text) if encoded else text.encode() for encoded, text in sections), charset
+    )
+
+
+def without_comments(value: str) -> str:
+    """Drop (comments), which nest. Brackets inside quotes count for nothing, in a comment too."""
+    if "(" not in value:
+        return value
+    kept, depth = [], 0
+    for token in _COMMENT_TOKEN.findall(value):
+        depth += token == "("
+        if not depth:
+            kept.append(token)
+        elif token == ")":
+            depth -= 1
+            kept.append(" ")
+    return "".join(kept)
+
+
+def addresses(value: str) -> list[str]:
+    """Every address in a field, in lower case. A display name is never one, whatever it looks like."""
+    found = []
+    for mailbox in _MAILBOX.findall(without_comments(_ENCODED_WORD.sub(" ", value))):
+        angled = [address.strip() for address in _ANGLED.findall(mailbox) if address]
+        found += [address.lower() for address in angled or [mailbox.strip()] if _ADDRESS.fullmatch(address)]
+    return found
+
+
+def message_ids(value: str) -> list[str]:
+    return re.findall(r"<[^<>\s]++>", value)

@@ -1,0 +1,159 @@
+"""One mail, sorted into its bodies and its attachments. A mail that is attached to it stays closed."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.unwrap import mapi, smime, transfer
+from landing_core.unwrap.found import Found
+from landing_core.unwrap.headers import Headers, decode_words, one_line, read_headers, starts_with_field, text_of
+from landing_core.unwrap.limits import DEEPEST_MIME, PastLimit, Unpacking, blaming, check_depth, damaged
+from landing_core.unwrap.mime import Part
+from landing_core.unwrap.names import is_data_type, is_incidental, is_litter, name_for, suffix_of
+from landing_core.unwrap.outlook import COMPOUND_FILE, read_msg
+from landing_core.unwrap.pages import Page, read_page
+from landing_core.unwrap.tnef import TNEF, read_tnef
+
+_LEAD_IN = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*+(?:>?From [^:].*+\n)?")  # what saving a mail to disk may put first
+_MAIL_TYPES = ("message/rfc822", "message/global")
+_NOT_FILES = ("application/applefile", "application/pgp-encrypted", "message/external-body")
+
+
+def is_mail_start(name: str, start: bytes) -> bool:
+    """By its name where that claims so; else by headers that no report's preamble would have."""
+    suffix = suffix_of(name)
+    if suffix == ".eml" or start.startswith(TNEF):
+        return True
+    if start.startswith(COMPOUND_FILE):
+        return suffix == ".msg"
+    start = _without_lead_in(start)
+    if not starts_with_field(start):
+        return False
+    headers, _ = read_headers(start, 0, len(start))
+    has_travelled = bool(headers["received"] and (headers["return-path"] or headers["authentication-results"]))
+    return has_travelled or bool(headers.addresses("from") and (headers["mime-version"] or headers["message-id"]))
+
+
+def _without_lead_in(raw: bytes) -> bytes:
+    lead_in = _LEAD_IN.match(raw)
+    return raw[lead_in.end() :] if lead_in else raw
+
+
+class Letter:
+    """Whatever cannot be read becomes an attachment with a stop, so making one never fails."""
+
+    def __init__(self, name: str, raw: bytes, unpacking: Unpacking) -> None:
+        self.headers = Headers([])
+        self.parts: list[Part] = []  # multiparts too
+        self.bodies: list[Part] = []
+        self.attachments: list[Found] = []
+        self._unpacking = unpacking
+        with self._stopping(name, raw):
+            if not (mime := self._as_mime(raw)):
+                raise damaged(name)
+            top = Part(mime)
+            if not top.headers.fields:
+                raise damaged(name)
+            self.headers = top.headers
+            self._sort(top, (), 0)
+        self.subject = decode_words(self.headers["subject"])
+        self.sender = next(iter(self.headers.addresses("from")), None)
+
+    @cached_property
+    def recipients(self) -> list[str]:
+        return self.headers.addresses("to", "cc")
+
+    @cached_property
+    def plain(self) -> str:
+        return "\n".join(_unflowed(part) for part in self.bodies if part.type == "text/plain")
+
+    @cached_property
+    def page(self) -> Page:
+        return read_page(part.text() for part in self.bodies if part.type == "text/html")
+
+    def _as_mime(self, raw: bytes) -> bytes:
+        if raw.startswith(COMPOUND_FILE):
+            return mapi.as_mime(read_msg(raw, self._unpacking))
+        if raw.startswith(TNEF):
+            return mapi.as_mime(read_tnef(raw, self._unpacking))
+        return _without_lead_in(raw if b"\n" in raw else raw.replace(b"\r", b"\n"))
+
+    def _sort(self, part: Part, path: tuple[str, ...], depth: int) -> None:
+        check_depth(depth, DEEPEST_MIME)
+        self._unpacking.count_members(1)
+        self.parts.append(part)
+        if part.type == "multipart/encrypted":
+            self.attachments.append(Found("encrypted.asc", bytes(part.encoded), path, stop=smime.encrypted("PGP")))
+        elif part.type.startswith("multipart/"):
+            before = len(self.parts)
+            for child in part.children():
+                self._sort(child, path, depth + 1)
+            if len(self.parts) == before:
+                self._add_body(part, path, "text/plain")
+        elif _is_body(part):
+            self._add_body(part, path, part.type)
+        elif part.type not in _NOT_FILES and not is_litter(part.filename):
+            name = part.filename or name_for(part.type)
+            with self._stopping(name, part.encoded, path, is_incidental(name, part.type), passing=PastLimit):
+                self._add_attachment(part, name, path, depth)
+
+    def _add_body(self, part: Part, path: tuple[str, ...], media_type: str) -> None:
+        part.type = media_type
+        self.bodies.append(part)
+        if media_type == "text/plain":
+            for written, block in transfer.uuencoded(part.readable_content()):
+                self._unpacking.count_members(1)
+                name = one_line(text_of(written))
+                with self._stopping(name, block, path):
+                    self.attachments.append(Found(name, transfer.uudecode(block), path, incidental=is_incidental(name)))
+
+    def _add_attachment(self, part: Part, name: str, path: tuple[str, ...], depth: int) -> None:
+        if part.type == "message/partial":
+            raise Stop(Reason.TRUNCATED, "This mail is one piece of several. Ask for the file in a single mail.")
+        content = part.content()
+        # These two hold the rest of this same mail, its body included.
+        if content.startswith(TNEF):
+            self._sort(Part(self._as_mime(content)), (*path, part.filename or "winmail.dat"), depth + 1)
+        elif name.lower() == "smime.p7m" or (part.type.endswith("pkcs7-mime") and not part.filename):
+            self._sort(Part(smime.signed_content(content)), (*path, "smime.p7m"), depth + 1)
+        else:
+            if part.type in _MAIL_TYPES and starts_with_field(mail := _without_lead_in(content)):
+                name = part.filename or decode_words(Part(mail).headers["subject"]) or name
+                name += "" if suffix_of(name) == ".eml" else ".eml"
+            elif part.type == "application/vnd.ms-outlook" and not suffix_of(name):
+                name += ".msg"
+            self.attachments.append(Found(name, content, path, incidental=is_incidental(name, part.type)))
+
+    @contextmanager
+    def _stopping(
+        self,
+        name: str,
+        content: bytes | memoryview,
+        path: tuple[str, ...] = (),
+        incidental: bool = False,
+        passing: type[Stop] | tuple[()] = (),
+    ) -> Iterator[None]:
+        try:
+            with blaming(name):
+                yield
+        except passing:
+            raise
+        except Stop as stop:
+            self.attachments.append(Found(name, bytes(content), path, incidental=incidental, stop=stop))
+
+
+def _is_body(part: Part) -> bool:
+    if part.type.startswith("message/") and part.type.endswith(("-status", "-notification", "-report", "-headers")):
+        return True  # the parts of a bounce or a receipt
+    if part.filename or is_data_type(part.type):
+        return False
+    return part.type.startswith("text/") and part.disposition != "attachment"
+
+
+def _unflowed(part: Part) -> str:
+    text = part.text().replace("\r\n", "\n")
+    if part.parameters.get("format", "").lower() == "flowed" and part.parameters.get("delsp", "").lower() == "yes":
+        return re.sub(r" \n>*+", "", text)  # Apple Mail folds even in the middle of a link
+    return text

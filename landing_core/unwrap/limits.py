@@ -1,0 +1,117 @@
+"""How much one delivery may unpack into, and the scratch space for it."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from errno import EINVAL
+from pathlib import Path
+
+from landing_core.content import IN_MEMORY, Content
+from landing_core.outcomes import Reason, Stop
+from landing_core.wording import quoted
+
+DEEPEST = 10  # wrappers inside one another
+DEEPEST_MIME = 50  # multiparts inside one another, in one mail
+MOST_MEMBERS = 10_000  # archive members and mail parts, together
+MOST_UNPACKED = 8 << 30
+MOST_MAIL = 256 << 20  # for an attached mail, which is read in memory
+MOST_HEADER = 256 << 10
+# Exports shrink 5 to 50 times, and a file of zeros 1,000 times. A small file may shrink by any amount.
+GREATEST_RATIO = 600
+SMALL = 64 << 20
+
+
+class PastLimit(Stop):
+    """Refuses the outermost wrapper as a whole, so that a bomb does not become thousands of rejections."""
+
+    def __init__(self, excess: str) -> None:
+        super().__init__(Reason.TOO_LARGE, f"This was not opened because it {excess}. Ask for the files on their own.")
+
+
+class Unpacking:
+    """What the wrappers of one delivery share: the passwords to try, and what is left of the limits."""
+
+    def __init__(self, passwords: Sequence[str], scratch: Path, size: int) -> None:
+        self.passwords = passwords
+        self._scratch = scratch
+        self._size = size
+        self._members = 0
+        self._unpacked = 0
+        self._written: list[Path] = []
+
+    def count_members(self, count: int) -> None:
+        if self._members + count > MOST_MEMBERS:
+            raise PastLimit(f"holds more than {MOST_MEMBERS:,} files or parts")
+        self._members += count
+
+    def expect_bytes(self, count: int) -> None:
+        if self._unpacked + count > MOST_UNPACKED:
+            raise PastLimit(f"unpacks to more than {MOST_UNPACKED >> 30} GiB")
+        check_ratio(self._unpacked + count, self._size)
+
+    def count_bytes(self, count: int) -> None:
+        self.expect_bytes(count)
+        self._unpacked += count
+
+    def keep(self, chunks: Iterable[bytes]) -> Content:
+        """Gather one unpacked file: in memory while it and the whole delivery are small, else on disk."""
+        counted = self._counted(chunks)
+        first = bytearray()
+        for chunk in counted:
+            first += chunk
+            if len(first) > IN_MEMORY or self._unpacked > SMALL:
+                break
+        else:
+            return bytes(first)
+        with tempfile.NamedTemporaryFile(dir=self._scratch, prefix="unpacked-", delete=False) as file:
+            self._written.append(Path(file.name))
+            file.write(first)
+            file.writelines(counted)
+        return Path(file.name)
+
+    def discard_all_but(self, wanted: Iterable[Content]) -> None:
+        for path in set(self._written).difference(content for content in wanted if isinstance(content, Path)):
+            path.unlink(missing_ok=True)
+
+    def _counted(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        for chunk in chunks:
+            self.count_bytes(len(chunk))
+            yield chunk
+
+
+def check_depth(depth: int, most: int = DEEPEST) -> None:
+    if depth > most:
+        raise PastLimit(f"is nested more than {most} levels deep")
+
+
+def check_ratio(unpacked: int, packed: int) -> None:
+    if unpacked > max(SMALL, packed * GREATEST_RATIO):
+        raise PastLimit(f"unpacks to more than {GREATEST_RATIO} times its own size")
+
+
+def cut_short(name: str) -> Stop:
+    return Stop(Reason.TRUNCATED, f"{quoted(name)} is truncated: it ends too soon. Ask for it to be sent again.")
+
+
+def damaged(name: str) -> Stop:
+    return Stop(Reason.UNREADABLE, f"{quoted(name)} is damaged and cannot be opened. Ask for it to be sent again.")
+
+
+def locked(name: str, passwords: Sequence[str]) -> Stop:
+    mend = "no feed's password opens it. Correct" if passwords else "no password is set. Set"
+    return Stop(Reason.LOCKED, f"{quoted(name)} is locked with a password, and {mend} the feed's `password`.")
+
+
+@contextmanager
+def blaming(name: str) -> Iterator[None]:
+    """Parsers raise almost anything on bad bytes. Call that damage, but never a fault of our own disk or memory."""
+    try:
+        yield
+    except (Stop, MemoryError, ImportError):
+        raise
+    except EOFError as error:
+        raise cut_short(name) from error
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno not in (None, EINVAL):
+            raise
+        raise damaged(name) from error

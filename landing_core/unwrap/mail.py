@@ -1,0 +1,68 @@
+"""Open a mail: who sent it, what kind it is, and every file that it carries."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+
+from landing_core.content import Content, head
+from landing_core.unwrap.automatic import is_automated, kind_of, returned_ids
+from landing_core.unwrap.files import START, sent_by, unwrap_all
+from landing_core.unwrap.forwards import earlier_senders
+from landing_core.unwrap.found import Found, Mail
+from landing_core.unwrap.headers import message_ids, one_line
+from landing_core.unwrap.letter import Letter, is_mail_start
+from landing_core.unwrap.limits import Unpacking
+from landing_core.unwrap.tnef import TNEF
+
+
+def is_mail(name: str, content: Content) -> bool:
+    start = head(content, START)
+    return is_mail_start(name, start) and not start.startswith(TNEF)  # a winmail.dat alone has no sender
+
+
+def open_mail(raw: bytes, passwords: Sequence[str], scratch: Path) -> Mail:
+    """Takes MIME or an Outlook .msg. What cannot be read comes back as a file with a stop, never as an exception."""
+    unpacking = Unpacking(passwords, scratch, len(raw))
+    letter = Letter("mail", raw, unpacking)
+    headers, kind = letter.headers, kind_of(letter)
+    refers_to = message_ids(f"{headers['in-reply-to']} {headers['references']}")
+    senders = earlier_senders(letter) if kind == "mail" else []
+    files = unwrap_all([sent_by(found, senders) for found in letter.attachments if kind == "mail"], unpacking)
+    body = _passed_on_by(letter.sender, sent_by(Found("", b""), senders))
+    return Mail(
+        sender=letter.sender,
+        subject=letter.subject,
+        files=[_passed_on_by(letter.sender, found) for found in files],
+        kind=kind,
+        message_id=_message_id(headers["message-id"]),
+        refers_to=list(dict.fromkeys(refers_to + (returned_ids(letter) if kind == "bounce" else []))),
+        automated=kind != "mail" or is_automated(letter),
+        original_sender=body.original_sender,
+        received_at=_received_at(headers["received"]),
+        headers=headers.fields,
+        via=body.via,
+    )
+
+
+def _passed_on_by(sender: str | None, found: Found) -> Found:
+    """Sending one's own mail again is no forward."""
+    if found.original_sender is None:
+        return found
+    if found.original_sender == sender:
+        return replace(found, original_sender=None, via=())
+    return replace(found, via=tuple(other for other in found.via if other not in (sender, found.original_sender)))
+
+
+def _message_id(written: str) -> str | None:
+    bare = one_line(written).strip("<> ")
+    return next(iter(message_ids(written)), f"<{bare}>" if bare else None)
+
+
+def _received_at(received: str) -> datetime | None:
+    try:
+        moment = parsedate_to_datetime(received.rpartition(";")[2])
+        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return None

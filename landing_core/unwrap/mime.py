@@ -1,0 +1,95 @@
+"""Split MIME without reading it line by line. A property test holds this to the standard library's answers."""
+
+import re
+from collections.abc import Iterator
+
+from landing_core.unwrap import transfer
+from landing_core.unwrap.headers import decode_words, parameters, read_headers, text_of, without_comments
+
+_AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\r?\n|\r?\Z)")
+_ANY_BOUNDARY = re.compile(rb"^--(\S{1,200}+)[ \t]*+\r?\n(?=content-)", re.MULTILINE | re.IGNORECASE)
+_TOKEN = re.compile(r"[\w.+/-]+")
+
+
+class Part:
+    """A mail or one of its parts, as a range of the raw bytes. Nothing is copied until it is decoded."""
+
+    def __init__(
+        self, raw: bytes, start: int = 0, end: int | None = None, *, default: str = "text/plain", is_open: bool = False
+    ) -> None:
+        self._raw = raw
+        self._end = len(raw) if end is None else end
+        self._is_open = is_open  # the mail ended before this part's boundary
+        self.headers, self._body = read_headers(raw, start, self._end)
+        self.type = _first_token(self.headers["content-type"]) or default
+        self.parameters = parameters(self.headers["content-type"])
+        self.disposition = _first_token(self.headers["content-disposition"])
+        filename = parameters(" " + self.headers["content-disposition"]).get("filename")
+        self.filename = decode_words(filename or self.parameters.get("name", ""))
+
+    @property
+    def encoded(self) -> memoryview:
+        return memoryview(self._raw)[self._body : self._end]
+
+    def content(self) -> bytes:
+        return transfer.decode(self.encoded, self._encoding, may_be_cut=self._is_open and not self._holds_mail)
+
+    def readable_content(self) -> bytes:
+        """For a body, of which a part is better than nothing."""
+        try:
+            return transfer.decode(self.encoded, self._encoding)
+        except (ValueError, EOFError):
+            return b""
+
+    def text(self) -> str:
+        return text_of(self.readable_content(), self.parameters.get("charset", ""))
+
+    def children(self) -> Iterator["Part"]:
+        """The parts of a multipart; none if no boundary can be found."""
+        raw, start, end = self._raw, self._body, self._end
+        if self._encoding == "base64" and raw.find(b"--", start, end) < 0:
+            raw = b"\n" + self.readable_content()
+            start, end = 1, len(raw)
+        boundary = self.parameters.get("boundary", "").rstrip().encode()
+        ranges = _between(raw, start, end, boundary)
+        first = next(ranges, None)
+        if first is None and (written := _ANY_BOUNDARY.search(raw, start, end)):
+            ranges = _between(raw, start, end, written[1])
+            first = next(ranges, None)
+        default = "message/rfc822" if self.type == "multipart/digest" else "text/plain"
+        while first:
+            yield Part(raw, *first, default=default, is_open=first[1] == len(raw))
+            first = next(ranges, None)
+
+    @property
+    def _encoding(self) -> str:
+        return _first_token(self.headers["content-transfer-encoding"])
+
+    @property
+    def _holds_mail(self) -> bool:
+        return self.type.startswith("message/")  # its own parts will show where it was cut
+
+
+def _first_token(value: str) -> str:
+    found = _TOKEN.search(without_comments(value))
+    return found[0].lower() if found else ""
+
+
+def _between(raw: bytes, start: int, end: int, boundary: bytes) -> Iterator[tuple[int, int]]:
+    """The range of each part. Parts after a closing boundary count too: some mailers close too early."""
+    delimiter = b"\n--" + boundary
+    opened: int | None = None
+    position = start
+    # Base64 holds no dash, and a search for one byte is many times faster than one for several.
+    while boundary and (dash := raw.find(b"-", position, end)) >= 0:
+        newline = raw.find(delimiter, max(dash - 1, 0), end)
+        if newline < 0:
+            break
+        position = newline + len(delimiter)
+        if line := _AFTER_BOUNDARY.match(raw, position, end):
+            if opened is not None and newline >= opened:
+                yield opened, max(opened, newline - raw.endswith(b"\r", 0, newline))
+            position = line.end()
+            opened = None if line[1] else position
+    if opened is not None and opened < end:
+        yield opened, end

@@ -1,0 +1,53 @@
+"""What a file's name says about it."""
+
+import re
+
+_PICTURES = "png jpg jpeg jfif gif bmp svg webp tif tiff ico heic emf emz wmf wmz"
+_INCIDENTAL = frozenset(f".{suffix}" for suffix in f"{_PICTURES} mso p7s vcf vcard ics vcs".split())
+_FILLER = re.compile(r"att\d{5}\.(?:txt|html?)|(?:openpgp_)?signature\.asc|openpgp_0x\w+\.asc", re.IGNORECASE)
+_INCIDENTAL_TYPES = re.compile(r"image/|.*(?:signature|vcard|calendar|/ics|pgp-keys)$")
+_LITTER = frozenset(("__macosx", ".ds_store", "thumbs.db", "desktop.ini"))
+_SUFFIXES = {
+    "application/csv": ".csv",
+    "application/json": ".json",
+    "application/pdf": ".pdf",
+    "application/vnd.ms-excel": ".xls",
+    "application/vnd.oasis.opendocument.spreadsheet": ".ods",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": ".xlsx",
+    "application/xml": ".xml",
+    "application/zip": ".zip",
+    "text/comma-separated-values": ".csv",
+    "text/csv": ".csv",
+    "text/html": ".html",
+    "text/plain": ".txt",
+    "text/tab-separated-values": ".tsv",
+    "text/x-csv": ".csv",
+    "text/xml": ".xml",
+}
+
+
+def suffix_of(name: str) -> str:
+    _, dot, suffix = name.rpartition(".")
+    return f".{suffix.lower()}" if dot and suffix.isalnum() else ""
+
+
+def name_for(media_type: str) -> str:
+    """For a part that was sent without a name."""
+    return "attachment" + _SUFFIXES.get(media_type, "")
+
+
+def is_data_type(media_type: str) -> bool:
+    return media_type in _SUFFIXES and media_type not in ("text/plain", "text/html")
+
+
+def is_incidental(name: str, media_type: str = "") -> bool:
+    """An image, signature, vCard or invitation. Mailers guess types, so a telling name comes first."""
+    suffix = suffix_of(name)
+    if suffix in _INCIDENTAL or _FILLER.fullmatch(name):
+        return True
+    return suffix not in _SUFFIXES.values() and bool(_INCIDENTAL_TYPES.match(media_type))
+
+
+def is_litter(*path: str) -> bool:
+    """What Finder and Explorer add to a folder, which nobody meant to send."""
+    return path[-1].startswith("._") or any(step.lower() in _LITTER for step in path)

@@ -1,0 +1,41 @@
+"""Workbooks that are locked with a password."""
+
+import io
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from landing_core.content import reader
+from landing_core.outcomes import Stop
+from landing_core.unwrap.found import Found
+from landing_core.unwrap.limits import Unpacking, blaming, locked
+from landing_core.unwrap.outlook import COMPOUND_FILE
+
+# Excel encrypts a workbook that is only write-protected with this, and opens it without asking.
+_EXCEL_DEFAULT = "VelvetSweatshop"
+
+
+def is_locked_workbook(found: Found, start: bytes) -> bool:
+    if start.startswith(COMPOUND_FILE):
+        import msoffcrypto
+
+        with suppress(Stop), blaming(found.name), reader(found.content) as stream:
+            return bool(msoffcrypto.OfficeFile(stream).is_encrypted())
+    return False
+
+
+def open_workbook(wrapper: Found, unpacking: Unpacking) -> Iterator[Found]:
+    import msoffcrypto
+    from msoffcrypto.exceptions import InvalidKeyError
+
+    with reader(wrapper.content) as stream:
+        workbook = msoffcrypto.OfficeFile(stream)
+        for password in (*unpacking.passwords, _EXCEL_DEFAULT):
+            with suppress(InvalidKeyError):
+                workbook.load_key(
+                    password=password, **({"verify_password": True} if workbook.format == "ooxml" else {})
+                )
+                workbook.decrypt(plain := io.BytesIO())
+                yield replace(wrapper, content=unpacking.keep([plain.getvalue()]), path=(*wrapper.path, wrapper.name))
+                return
+    raise locked(wrapper.name, unpacking.passwords)

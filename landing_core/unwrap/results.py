@@ -1,0 +1,42 @@
+"""Parse an Authentication-Results header (RFC 8601). Its comments and quoted strings echo the sender's own text."""
+
+import re
+from dataclasses import dataclass
+
+from landing_core.unwrap.headers import QUOTED, without_comments
+
+_CLAUSE = re.compile(rf'(?:{QUOTED}|[^";])+')
+_WORD = re.compile(rf'(?:{QUOTED}|[^"\s])+')
+_SPACED_EQUALS = re.compile(r"(?<!\s)\s++=\s*+")
+_METHOD = re.compile(r"([a-z0-9-]+)(?:/\d+)?=([a-z]+)")
+
+
+@dataclass(frozen=True)
+class Result:
+    method: str
+    outcome: str
+    properties: dict[str, str]
+
+    def domain(self, *names: str) -> str:
+        """The domain in the first of these properties that is there."""
+        value = next((self.properties[name] for name in names if name in self.properties), "")
+        return value.rpartition("@")[2].strip('"<>').rstrip(".")
+
+
+@dataclass(frozen=True)
+class Stamp:
+    server: str | None  # None in Microsoft's form that starts with the first result
+    results: list[Result]
+
+
+def read_stamp(value: str) -> Stamp:
+    plain = _SPACED_EQUALS.sub("=", without_comments(value).lower())
+    clauses = [words for clause in _CLAUSE.findall(plain) if (words := _WORD.findall(clause))]
+    results = []
+    for first, *others in clauses:
+        if method := _METHOD.fullmatch(first):
+            # Backwards, so that the first of a name stands: a later one may be the sender's.
+            properties = {name: text for name, _, text in (word.partition("=") for word in reversed(others))}
+            results.append(Result(method[1], method[2], properties))
+    has_name = clauses and not _METHOD.fullmatch(clauses[0][0])
+    return Stamp(clauses[0][0].strip('"') if has_name else None, results)
