@@ -4,28 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 _UNSEEN = frozenset(("script", "style", "title"))
-_BLOCKS = frozenset(
-    [
-        "address",
-        "blockquote",
-        "br",
-        "dd",
-        "div",
-        "dt",
-        "h1",
-        "h2",
-        "h3",
-        "h4",
-        "h5",
-        "h6",
-        "hr",
-        "li",
-        "p",
-        "pre",
-        "table",
-        "tr",
-    ]
-)
+_BLOCKS = re.compile("address|blockquote|br|d[dt]|div|h[1-6r]|li|p|pre|table|tr")
 _WIDEST_SPAN = 100
 
 
