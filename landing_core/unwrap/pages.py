@@ -1,5 +1,6 @@
 """An HTML body, reduced to its text, links and tables."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
