@@ -21,16 +21,17 @@ def dates_to_fetch(poll: Poll, recheck: int) -> list[date]:
     return sorted({*poll.dates(), *again})
 
 
-def news(poll: Poll, day: date | None, deliveries: Iterable[Delivery]) -> Batch:
+def news(poll: Poll, day: date | None, deliveries: Iterable[Delivery], *, by_name: bool = True) -> Batch:
     """The files that differ from the last of their name for that date. Call it once a date, even with none.
 
     Each is stamped with its revision, so that a file which changes and then changes back lands all three times.
+    Without `by_name` a date has one file, whatever it is called this time.
     """
     key = _key(day)
     latest: dict[str, tuple[int, str]] = json.loads(poll.cursor.get(key, "{}"))
     changed = []
     for delivery in deliveries:
-        name, digest = delivery.filename or "", checksum(delivery.content)
+        name, digest = (delivery.filename or "") if by_name else "", checksum(delivery.content)
         revision, known = latest.get(name, (0, ""))
         if digest != known:
             latest[name] = (revision + 1, digest)

@@ -1,6 +1,7 @@
 """Take bytes from somebody else's server: all of them or none, and never without end."""
 
 import itertools
+import os
 import re
 import tempfile
 from collections.abc import Iterable
@@ -41,7 +42,7 @@ def spool(chunks: Iterable[bytes], scratch: Path, largest: int = LARGEST) -> Con
 
     handle, name = tempfile.mkstemp(dir=scratch)
     try:
-        with open(handle, "wb") as sink:
+        with os.fdopen(handle, "wb") as sink:
             for chunk in itertools.chain(held, stream):
                 if sink.tell() + len(chunk) > largest:
                     raise TooLarge(largest)

@@ -74,9 +74,17 @@ def open_drop(source: FilesSource) -> Drop:
             return LocalDrop(source)
 
 
+def as_text(name: bytes) -> str:
+    return name.decode(errors="surrogateescape")
+
+
+def as_bytes(path: str) -> bytes:
+    return path.encode(errors="surrogateescape")
+
+
 def readable(path: str) -> str:
     """A path fit for the manifest: a byte that is not UTF-8 is spelt out, so that no two names merge."""
-    return path if path.isascii() else path.encode(errors="surrogateescape").decode(errors="backslashreplace")
+    return path if path.isascii() else as_bytes(path).decode(errors="backslashreplace")
 
 
 def why(error: Exception) -> str:

@@ -1,5 +1,8 @@
 """Settings of a `files` source."""
 
+import base64
+import hashlib
+import re
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Self
@@ -40,6 +43,16 @@ def _url(secret: SecretStr, info: ValidationInfo) -> SecretStr:
     return secret
 
 
+def _host_key(pin: str) -> str:
+    """Its fingerprint, from any line that ssh-keygen or ssh-keyscan prints."""
+    if fingerprint := re.search(r"SHA256:[\w+/]{43}", pin):
+        return fingerprint[0]
+    if key := re.search(r"(?<!\S)AAAA(?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/]{2,3})?", pin):
+        digest = hashlib.sha256(base64.b64decode(key[0] + "==")).digest()
+        return "SHA256:" + base64.b64encode(digest).decode().rstrip("=")
+    raise ValueError('write a fingerprint, "SHA256:…", or a public key, "ssh-ed25519 AAAA…"')
+
+
 def _marker(template: str) -> str:
     rest = template.replace("{name}", "", 1) if "{name}" in template else template.replace("{stem}", "", 1)
     if not rest or set(rest) & set("{}/*"):
@@ -62,7 +75,7 @@ class FilesSource(Source):
     """The account, unless the URL names it. For S3, an access key's id."""
     password: SecretStr | None = None
     """The account's password. For S3, the secret key; by default the standard AWS variables are used."""
-    host_key: OneOrMore[str] = ()
+    host_key: OneOrMore[Annotated[str, AfterValidator(_host_key)]] = ()
     """SFTP: the server's public key or `SHA256:` fingerprint. By default, its entry in `~/.ssh/known_hosts`."""
     private_key: ExistingFile | None = None
     """SFTP: the file of the key to sign in with."""
@@ -83,6 +96,9 @@ class FilesSource(Source):
         if idle:
             kind = f"{self.address.scheme}://" if self.address.scheme else "a local folder"
             raise ValueError(f"{listed(sorted(idle))} cannot be used with {kind}")
+        username, password = self.credentials
+        if self.address.scheme == "sftp" and not (username and (password or self.private_key)):
+            raise ValueError("sftp:// needs a username, with a password or a private_key")
         return self
 
     @property
@@ -95,6 +111,12 @@ class FilesSource(Source):
     def place(self) -> str:
         """The URL as messages show it, with no account or password."""
         return self.address._replace(netloc=self.address.netloc.rpartition("@")[2]).geturl()
+
+    @property
+    def remote_root(self) -> str:
+        """Ends in "/", unless it is the account's home folder. `/~/in` starts from there."""
+        path = unquote(self.address.path).rstrip("/") + "/" if self.address.path else ""
+        return path.removeprefix("/~/")
 
     @property
     def credentials(self) -> tuple[str, str]:

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from datetime import datetime
 from pathlib import PurePosixPath
 
-from collectors.files.drop import Drop, Entry, readable
+from collectors.files.drop import Drop, Entry, as_bytes, readable
 from landing_core.delivery import Outcome
 from landing_core.outcomes import Status
 
@@ -46,7 +46,7 @@ class Sorter:
                 self._drop.make_folder(folder)
                 self._made.add(folder)
         stem, suffix = PurePosixPath(name).stem, PurePosixPath(name).suffix
-        if len(name.encode(errors="surrogateescape")) > 200:
+        if len(as_bytes(name)) > 200:
             stem, suffix = stem[:_LONGEST_STEM], suffix[:10]
         moment = f".{self._now:%Y%m%dT%H%M%SZ}"
         tags = itertools.chain(["", moment], (f"{moment}-{count}" for count in itertools.count(2)))

@@ -1,0 +1,1 @@
+"""Bulk exports: one file at a URL, which may hold the date."""

@@ -1,0 +1,190 @@
+"""A drop on an FTP or FTPS server."""
+
+import calendar
+import ftplib
+import re
+import ssl
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager, suppress
+
+from collectors.files.drop import CHUNK, CONNECT_SECONDS, SILENCE_SECONDS, Drop, Entry, as_bytes, as_text, why
+from collectors.files.ftp_tls import SecureFtp
+from collectors.files.settings import FilesSource
+from collectors.tls import verifying_context
+from landing_core.content import reader
+from landing_core.errors import Unavailable
+from landing_core.wording import quoted
+
+_WIRE = "latin-1"  # passes every byte through ftplib, so one name that is not UTF-8 spoils no listing
+_IMPLICIT_PORT = 990
+_LIST_STYLES = (
+    re.compile(r"(?P<kind>[-a-z])\S{9,} .*? (?P<size>\d+) +\S+ +\d\d? +(?:\d\d?:\d\d|\d{4}) (?P<name>.+)"),  # ls -l
+    re.compile(r"[\d-]{8,10} +\d\d?:\d\d(?: ?[AP]M)? +(?:<(?P<kind>\w+)>|(?P<size>\d+)) +(?P<name>.+)"),  # Windows
+)
+
+
+class FtpDrop(Drop):
+    def __init__(self, source: FilesSource) -> None:
+        self._place = source.place
+        self._folders_met: set[str] = set()
+        if source.address.scheme == "ftps":
+            context = verifying_context(source.ca_file)
+            self._ftp: ftplib.FTP = SecureFtp(context=context, timeout=CONNECT_SECONDS, encoding=_WIRE)
+        else:
+            self._ftp = ftplib.FTP(timeout=CONNECT_SECONDS, encoding=_WIRE)
+        try:
+            self._sign_in(source)
+            self._has_mlsd = "MLST" in self._optional("FEAT").upper()
+            self._optional("OPTS UTF8 ON")
+            self._ftp.voidcmd("TYPE I")
+            root = source.remote_root
+            self._root = root if root.startswith("/") else f"{_from_wire(self._ftp.pwd()).rstrip('/')}/{root}"
+        except (*ftplib.all_errors, ValueError) as error:
+            self.close()
+            hint = " If it has a private authority, set `ca_file`." * isinstance(error, ssl.SSLCertVerificationError)
+            reason = why(error).replace(source.credentials[1] or "\0", "…")  # a server may echo what it was sent
+            raise Unavailable(f"Could not sign in to {self._place}: {reason}.{hint}") from None
+
+    def _sign_in(self, source: FilesSource) -> None:
+        ftp, host = self._ftp, source.address.hostname or ""
+        port = source.address.port or (_IMPLICIT_PORT if source.implicit_tls else ftplib.FTP_PORT)
+        implicit = port == _IMPLICIT_PORT if source.implicit_tls is None else source.implicit_tls
+        if isinstance(ftp, SecureFtp) and implicit:
+            ftp.connect_implicitly(host, port)
+        else:
+            ftp.connect(host, port)
+        ftp.login(*map(_to_wire, source.credentials))
+        if isinstance(ftp, SecureFtp):
+            ftp.prot_p()
+        assert ftp.sock
+        ftp.sock.settimeout(SILENCE_SECONDS)
+
+    def scan(self, folder: str) -> tuple[list[Entry], list[str]]:
+        with self._faults():
+            self._ftp.voidcmd(f"CWD {self._at(folder)}")  # LIST would read a path as options or a glob
+            text = as_text(b"".join(self._transfer("MLSD" if self._has_mlsd else "LIST")))
+        lines = filter(None, text.replace("\r\n", "\n").split("\n"))
+        return (self._from_mlsd if self._has_mlsd else self._from_list)(folder, lines)
+
+    def _from_mlsd(self, folder: str, lines: Iterator[str]) -> tuple[list[Entry], list[str]]:
+        files, folders = [], []
+        for facts, name in map(_facts, lines):
+            if facts.get("type") == "file":
+                files.append(_entry(folder + name, facts.get("size", ""), facts.get("modify", "")))
+            elif facts.get("type") == "dir" and name not in (".", ".."):
+                # Some servers show a link as the folder that it leads to, which may be one above it.
+                identity = facts.get("unique") or folder + name
+                if identity not in self._folders_met:
+                    self._folders_met.add(identity)
+                    folders.append(f"{folder}{name}/")
+        return files, folders
+
+    def _from_list(self, folder: str, lines: Iterator[str]) -> tuple[list[Entry], list[str]]:
+        """LIST gives a time to the minute or the day, too rough to show a replacement, so each file is asked."""
+        files, folders = [], []
+        for line in lines:
+            found = next(filter(None, (style.fullmatch(line[:2000]) for style in _LIST_STYLES)), None)
+            if found is None:
+                if not re.match(r"total \d|[bc][-r][-w]", line):
+                    raise OSError(f"the listing has a line of an unknown form, {quoted(line)}")
+            elif found["kind"] in ("d", "DIR"):
+                folders.append(f"{folder}{found['name']}/")
+            elif found["kind"] in ("-", None):
+                path = folder + found["name"]
+                files.append(_entry(path, found["size"], self._modified(path)))
+        return files, folders
+
+    def stat(self, path: str) -> Entry:
+        with self._faults():
+            try:
+                if self._has_mlsd:
+                    facts, _ = _facts(self._ftp.sendcmd(f"MLST {self._at(path)}").split("\n")[1].lstrip())
+                    return _entry(path, facts.get("size", ""), facts.get("modify", ""))
+                size = self._ftp.sendcmd(f"SIZE {self._at(path)}")[4:]
+            except ftplib.error_perm as error:
+                raise FileNotFoundError(path) from error
+        return _entry(path, size, self._modified(path))
+
+    def read(self, entry: Entry) -> Generator[bytes, None, None]:
+        with self._faults():
+            yield from self._transfer(f"RETR {self._at(entry.path)}")
+
+    def make_folder(self, path: str) -> None:
+        with self._faults():
+            self._optional(f"MKD {self._at(path)}")  # if it is not there after this, the move says so
+
+    def move(self, entry: Entry, target: str) -> None:
+        with self._faults():
+            self._ftp.rename(self._at(entry.path), self._at(target))
+
+    def write(self, path: str, content: bytes) -> None:
+        with self._faults():
+            self._ftp.storbinary(f"STOR {self._at(path)}", reader(content))
+
+    def close(self) -> None:
+        self._ftp.close()
+
+    def _transfer(self, command: str) -> Iterator[bytes]:
+        with self._ftp.transfercmd(command) as connection:
+            connection.settimeout(SILENCE_SECONDS)
+            try:
+                while chunk := connection.recv(CHUNK):
+                    yield chunk
+            except GeneratorExit:  # the server's last word on this transfer must not answer the next command
+                connection.close()
+                with suppress(ftplib.Error):
+                    self._ftp.getresp()
+                raise
+            if isinstance(connection, ssl.SSLSocket):
+                connection.settimeout(1)
+                with suppress(OSError):  # some servers never return the farewell
+                    connection.unwrap()
+        if "failed to open" in (reply := self._ftp.voidresp()):  # vsftpd's code for this is one of success
+            raise ftplib.error_perm(reply)
+
+    def _modified(self, path: str) -> str:
+        with self._faults():
+            return self._optional(f"MDTM {self._at(path)}")[4:]
+
+    def _optional(self, command: str) -> str:
+        try:
+            return self._ftp.sendcmd(command)
+        except ftplib.error_perm:
+            return ""
+
+    def _at(self, path: str) -> str:
+        return _to_wire(self._root + path)
+
+    @contextmanager
+    def _faults(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError:
+            raise
+        except (*ftplib.all_errors, ValueError) as error:  # ValueError: a line break in a name
+            if isinstance(error, ftplib.error_perm | ValueError) or str(error).startswith("45"):
+                raise OSError(why(error)) from error
+            raise Unavailable(f"Lost the connection to {self._place}: {why(error)}.") from error
+
+
+def _to_wire(text: str) -> str:
+    return as_bytes(text).decode(_WIRE)
+
+
+def _from_wire(text: str) -> str:
+    return as_text(text.encode(_WIRE))
+
+
+def _facts(line: str) -> tuple[dict[str, str], str]:
+    facts, _, name = line.partition(" ")
+    pairs = (fact.partition("=") for fact in facts.split(";"))
+    return {key.lower(): value if key.lower() == "unique" else value.lower() for key, _, value in pairs}, name
+
+
+def _entry(path: str, size_text: str, time_text: str) -> Entry:
+    size = int(size_text) if size_text.strip().isdecimal() else 0
+    try:
+        modified = calendar.timegm([int(time_text[:4]), *(int(time_text[at : at + 2]) for at in range(4, 14, 2))])
+    except ValueError:
+        modified = 0
+    return Entry(path, size, modified, f"{size}:{time_text.strip()}")
