@@ -39,6 +39,7 @@ class Batch:
 
     deliveries: Sequence[Delivery]
     cursor: Mapping[str, str | None] = field(default_factory=dict)
+    unsettled: Sequence[str] = ()  # names of files that were seen, and left until they are complete
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from landing_core.outcomes import Status
+
 if TYPE_CHECKING:
     from landing_core.dock import Dock
     from landing_core.settings import Settings
@@ -39,6 +41,10 @@ ConfigOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Write JSON alone.")]
+FeedOption = Annotated[str | None, typer.Option("--feed", metavar="NAME", help="The feed.")]
+DateOption = Annotated[date | None, typer.Option("--date", parser=day, metavar="DATE", help="The business date.")]
+SourceOption = Annotated[str | None, typer.Option("--source", metavar="NAME", help="The source.")]
+StatusOption = Annotated[list[Status] | None, typer.Option("--status", help="May be given more than once.")]
 FromOption = Annotated[date | None, typer.Option("--from", parser=day, metavar="DATE", help="The first date.")]
 ToOption = Annotated[date | None, typer.Option("--to", parser=day, metavar="DATE", help="The last date.")]
 

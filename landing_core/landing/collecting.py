@@ -29,6 +29,8 @@ from landing_core.wording import first_line
 
 log = logging.getLogger(__name__)
 
+_MOST_UNSETTLED = 1000
+
 
 def collect(
     dock: Dock,
@@ -46,7 +48,7 @@ def collect(
         try:
             collector = collector or stack.enter_context(closing(settings.collector()))
             scratch = stack.enter_context(dock.scratch())
-            for landed in _drain(dock, collector, poll_for(dock, source, scratch, dates), lease):
+            for landed in _drain(dock, collector, poll_for(dock, source, scratch, dates), lease, look):
                 look.arrivals += landed
                 if progress:
                     progress(landed)
@@ -96,10 +98,11 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
     )
 
 
-def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease) -> Iterator[int]:
+def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease, look: Look) -> Iterator[int]:
     """Fetch, unwrap and write on three threads, so that the wire, the processor and the disk all work."""
 
     def prepare(batch: Batch) -> Prepared:
+        look.unsettled = [*look.unsettled, *map(storable, batch.unsettled)][:_MOST_UNSETTLED]
         unpacked = [unpack(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
         return Prepared(unpacked, batch.cursor)
 
@@ -134,7 +137,9 @@ def _read_mail(dock: Dock, sender: str, since: datetime, scratch: Path) -> list[
     with dock.manifest.read() as session:
         mails = session.exec(query.order_by(col(Arrival.arrived_at), col(Arrival.id))).all()
     return [
-        ReceivedMail(one.id, one.arrived_at, one.subject or "", body_text(whole(dock.store.get(one.store_key, scratch))))
+        ReceivedMail(
+            one.id, one.arrived_at, one.subject or "", body_text(whole(dock.store.get(one.store_key, scratch)))
+        )
         for one in mails
         if matches(one.sender or "", [sender])
     ]

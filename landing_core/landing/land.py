@@ -99,6 +99,7 @@ def file_row(
         "forwarded_by": label.forwarded_by,
         "subject": label.subject,
         "verified": label.verified,
+        "date_is_stated": label.stated_date is not None,
         "sealed": label.sealed,
         "sha256": item.sha256,
         "size": size_of(item.content),

@@ -170,7 +170,9 @@ def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
     if mail.message_id is None:
         return _digest(*(value for name, value in mail.headers if name in ("received", "date")), checksum(raw))
     known = {id(item.content): item.sha256 for item in items}
-    files = [(one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental]
+    files = [
+        (one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental
+    ]
     return _digest(mail.message_id, mail.sender, " ".join(mail.subject.split()), sorted(files))
 
 

@@ -42,6 +42,15 @@ class Manifest:
         """One transaction, committed at the end. Do nothing slow inside it: SQLite has one writer at a time."""
         return self._session(self._writer)
 
+    @contextmanager
+    def rehearsal(self) -> Iterator[Session]:
+        """A transaction that is rolled back. The objects that it changed keep their changes."""
+        with self.write() as session:
+            yield session
+            session.flush()
+            session.expunge_all()
+            session.rollback()
+
     def close(self) -> None:
         self.engine.dispose()
 

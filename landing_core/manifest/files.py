@@ -89,6 +89,7 @@ class File(SQLModel, table=True):
     settings_digest: str = ""  # of the settings that it was last routed by
     feed: str | None = None
     business_date: date | None = None
+    date_is_stated: bool = False  # by its source, so it is never in doubt
     part: str = ""
     status: Status = choice(Status)
     reason: Reason | None = choice(Reason, default=None)

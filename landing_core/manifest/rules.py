@@ -1,4 +1,4 @@
-"""Decisions that are made again by themselves."""
+"""What people decided, and the rules that they made of it."""
 
 from datetime import datetime
 from typing import Any
@@ -6,6 +6,20 @@ from typing import Any
 from sqlmodel import SQLModel
 
 from landing_core.manifest.columns import document, serial
+
+
+class Decision(SQLModel, table=True):
+    """One action on one or more files, with what it takes to undo it."""
+
+    __tablename__ = "decisions"
+
+    id: int = serial()
+    summary: str
+    made_by: str
+    made_at: datetime
+    before: list[dict[str, Any]] = document(list)  # each file's columns as they were
+    rules: list[int] = document(list)  # those that it made
+    undone_at: datetime | None = None
 
 
 class Rule(SQLModel, table=True):

@@ -30,6 +30,7 @@ class Look(SQLModel, table=True):
     ok: bool
     backfill: bool = False  # it asked only for dates that a person named
     arrivals: int = big(default=0)
+    unsettled: list[str] = document(list)  # names of files that were still being written
     error: str | None = None
     details: dict[str, Any] = document()  # from PollFailed
     exhibits: dict[str, str] = document()  # name: store key

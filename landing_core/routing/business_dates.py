@@ -35,7 +35,9 @@ def business_date(feed: Feed, label: Label, name: NameMatch) -> date | None:
     if feed.load == "snapshot" and feed.business_date is None:
         return arrival_date(feed, label.arrived_at)
     where = {"filename": "name", "path": "folder or archive"}.get(feed.business_date or "", feed.business_date)
-    raise Stop(Reason.NO_DATE, f"There is no date in its {where or 'name, folder or subject'}. Say which day it is for.")
+    raise Stop(
+        Reason.NO_DATE, f"There is no date in its {where or 'name, folder or subject'}. Say which day it is for."
+    )
 
 
 def _places(feed: Feed, label: Label, name: NameMatch, with_subject: bool) -> Iterator[Place]:

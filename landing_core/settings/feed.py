@@ -1,6 +1,7 @@
 """A feed: which files belong to it, and where their rows go."""
 
 import re
+from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
@@ -82,6 +83,11 @@ class Feed(Reading):
     @property
     def table_name(self) -> str:
         return self.table or self.name
+
+    @property
+    def row_keys(self) -> Sequence[str]:
+        """What tells one version's rows in the next. With none, whole rows do."""
+        return self.key or [name for name, column in self.columns.items() if column.required][:1]
 
     @property
     def date_column(self) -> str | None:

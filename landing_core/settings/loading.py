@@ -29,7 +29,9 @@ def settings_files(path: Path) -> list[Path]:
     return [path, *sorted((path.parent / "feeds").glob("*.toml"))]
 
 
-def load_settings(path: Path, kinds: SourceKinds, drafts: Mapping[Path, str] | None = None, probing: bool = False) -> Settings:
+def load_settings(
+    path: Path, kinds: SourceKinds, drafts: Mapping[Path, str] | None = None, probing: bool = False
+) -> Settings:
     """`drafts` are texts to read in place of, or beside, the files: a way to try a change before saving it.
 
     `probing` excuses a missing `authserv_id`, which `doctor` is there to find.
@@ -144,6 +146,8 @@ def _untrusting(settings: Settings) -> Iterator[tuple[str, str, str]]:
 
 
 def _disagreements(settings: Settings) -> Iterator[tuple[str, str, str]]:
+    if settings.outgoing and (sender := settings.outgoing.source) and sender not in settings.sources:
+        yield "outgoing", "source", f'there is no source "{sender}".{did_you_mean(sender, settings.sources)}'
     owners: dict[tuple[str, str], str] = {}
     for name, feed in settings.feeds.items():
         for wanted in feed.source:

@@ -1,0 +1,275 @@
+"""review, and replay."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from feeddock.cli.options import (
+    ConfigOption,
+    DateOption,
+    FeedOption,
+    FromOption,
+    JsonOption,
+    SourceOption,
+    StatusOption,
+    ToOption,
+    actor,
+    open_dock,
+)
+from feeddock.cli.output import moment, progress, say, say_json, say_table
+from feeddock.cli.reports import exit_on, report_effects
+from landing_core.outcomes import IN_REVIEW
+from landing_core.wording import counted
+
+if TYPE_CHECKING:
+    from landing_core.review.actions import Action
+
+app = typer.Typer()
+review = typer.Typer()
+app.add_typer(review, name="review")
+
+Ids = Annotated[list[int], typer.Argument(metavar="ID...", help="As `feeddock review` lists them.")]
+OneId = Annotated[int, typer.Argument(metavar="ID")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the effect, and change nothing.")]
+Always = Annotated[bool, typer.Option("--always", help="Do this from now on, for files like these.")]
+Why = Annotated[str, typer.Option("--reason", metavar="TEXT", help="For the audit log.")]
+
+
+@review.callback(invoke_without_command=True)
+def queue(
+    context: typer.Context, feed: FeedOption = None, as_json: JsonOption = False, config: ConfigOption = None
+) -> None:
+    """List the held and rejected files, and decide them.
+
+    Example: feeddock review approve 17
+    """
+    if context.invoked_subcommand:
+        return None
+    from landing_core.catalogue import Selection, list_files
+
+    with open_dock() as dock:
+        rows = list_files(dock, Selection(feed=feed, status=IN_REVIEW))
+    if as_json:
+        return say_json(rows)
+    if not rows:
+        return say("Nothing waits for review.")
+    shown = ("id", "filename", "feed", "business_date", "status", "message")
+    return say_table(("id", "file", "feed", "date", "status", "why"), ([row[name] for name in shown] for row in rows))
+
+
+def _decide(ids: list[int], action: "Action", dry_run: bool, always: bool = False) -> None:
+    from landing_core.review.deciding import decide, preview
+
+    with open_dock() as dock:
+        decided = preview(dock, ids, action, always) if dry_run else decide(dock, ids, action, actor(), always)
+    report_effects(decided.effects)
+    for rule in decided.rules:
+        say(f"Rule: {rule.description} It fits {counted(rule.past, 'past file')}, and decides {len(rule.waiting)} now.")
+    say("This was a dry run." if dry_run else f"To undo: feeddock review undo {decided.id}")
+    exit_on(decided.faults)
+
+
+@review.command()
+def approve(
+    ids: Ids,
+    add: Annotated[bool, typer.Option("--add/--replace", help="What to do in a conflict.")] = False,
+    always: Always = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Let held files through, or bring back a superseded version.
+
+    Example: feeddock review approve 17 --add
+    """
+    from landing_core.review.actions import Approve
+
+    _decide(ids, Approve(add), dry_run, always)
+
+
+@review.command()
+def assign(
+    ids: Ids,
+    feed: FeedOption = None,
+    business_date: DateOption = None,
+    part: Annotated[str | None, typer.Option(metavar="NAME", help="The part.")] = None,
+    always: Always = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Say which feed, date or part files belong to.
+
+    Example: feeddock review assign 17 --feed despatches --date 2026-09-14
+    """
+    from landing_core.review.actions import Assign
+
+    _decide(ids, Assign(feed, business_date, part), dry_run, always)
+
+
+@review.command("map")
+def map_column(
+    ids: Ids,
+    header: Annotated[str, typer.Option(metavar="TEXT", help="As the file has it.")],
+    column: Annotated[str, typer.Option(metavar="NAME", help="As the feed declares it.")],
+    always: Always = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Read a renamed column.
+
+    Example: feeddock review map 17 --header "Site" --column depot --always
+    """
+    from landing_core.review.actions import MapColumn
+
+    _decide(ids, MapColumn(header, column), dry_run, always)
+
+
+@review.command()
+def skip_bad_rows(ids: Ids, always: Always = False, dry_run: DryRun = False, config: ConfigOption = None) -> None:
+    """Load rejected files without their bad rows.
+
+    Example: feeddock review skip-bad-rows 17
+    """
+    from landing_core.review.actions import SkipBadRows
+
+    _decide(ids, SkipBadRows(), dry_run, always)
+
+
+@review.command()
+def read_as(
+    ids: Ids,
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For 03/04/2026.")] = None,
+    decimal_mark: Annotated[Literal[".", ","] | None, typer.Option(help="For 1.234.")] = None,
+    always: Always = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Settle dates or numbers that can be read in two ways.
+
+    Example: feeddock review read-as 17 --date-order dmy --always
+    """
+    from landing_core.review.actions import ReadAs
+
+    _decide(ids, ReadAs(date_order, decimal_mark), dry_run, always)
+
+
+@review.command()
+def correct(
+    file_id: OneId,
+    copy: Annotated[Path, typer.Argument(metavar="PATH", exists=True, dir_okay=False)],
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Put a corrected copy in a file's place. A dry run keeps the copy, set aside.
+
+    Example: feeddock review correct 17 mended.csv
+    """
+    from landing_core.review.copies import stage_copy
+
+    with open_dock() as dock:
+        action = stage_copy(dock, file_id, copy.name, copy, actor())
+    _decide([file_id], action, dry_run)
+
+
+@review.command()
+def ask(
+    file_id: OneId,
+    note: Annotated[str, typer.Option(metavar="TEXT", help="Added to the mail.")] = "",
+    config: ConfigOption = None,
+) -> None:
+    """Draft a mail to the partner's contacts about a file.
+
+    Example: feeddock review ask 17 --note "Is this the whole day?"
+    """
+    from landing_core.chasing.ask import ask_sender
+
+    with open_dock() as dock:
+        ask_sender(dock, file_id, note, actor())
+    say("The mail is in the outbox: feeddock outbox list")
+
+
+@review.command()
+def dismiss(
+    ids: Ids, why: Why = "", always: Always = False, dry_run: DryRun = False, config: ConfigOption = None
+) -> None:
+    """Set files aside.
+
+    Example: feeddock review dismiss 17 18 --reason "Sent by mistake"
+    """
+    from landing_core.review.actions import Dismiss
+
+    _decide(ids, Dismiss(why), dry_run, always)
+
+
+@review.command()
+def rollback(ids: Ids, why: Why = "", dry_run: DryRun = False, config: ConfigOption = None) -> None:
+    """Withdraw a loaded file's rows, and bring back the version before it.
+
+    Example: feeddock review rollback 18 --reason "The correction was wrong"
+    """
+    from landing_core.review.actions import RollBack
+
+    _decide(ids, RollBack(why), dry_run)
+
+
+@review.command()
+def undo(decision: Annotated[int, typer.Argument(metavar="DECISION")], config: ConfigOption = None) -> None:
+    """Undo a decision, and any rule that was made of it.
+
+    Example: feeddock review undo 4
+    """
+    from landing_core.review import deciding
+
+    with open_dock() as dock:
+        undone = deciding.undo(dock, decision, actor())
+    report_effects(undone.effects)
+    exit_on(undone.faults)
+
+
+@review.command()
+def rules(
+    remove: Annotated[int | None, typer.Option(metavar="RULE", help="Stop applying this one.")] = None,
+    config: ConfigOption = None,
+) -> None:
+    """List the rules that were made with --always.
+
+    Example: feeddock review rules --remove 2
+    """
+    from landing_core.review.rules import list_rules, remove_rule
+
+    with open_dock() as dock:
+        if remove is not None:
+            remove_rule(dock, remove, actor())
+        rows = [(r.id, moment(r.made_at, dock.settings.zone), r.made_by, r.description) for r in list_rules(dock)]
+    say_table(("rule", "made", "by", "what it does"), rows)
+
+
+@app.command()
+def replay(
+    ids: Annotated[list[int] | None, typer.Argument(metavar="[ID]...", help="By default, all.")] = None,
+    feed: FeedOption = None,
+    source: SourceOption = None,
+    status: StatusOption = None,
+    business_date: DateOption = None,
+    first: FromOption = None,
+    last: ToOption = None,
+    rebuild: Annotated[
+        bool, typer.Option("--rebuild", help="Make the tables anew, as after retyping a column.")
+    ] = False,
+    dry_run: DryRun = False,
+    config: ConfigOption = None,
+) -> None:
+    """Run stored mail and files through today's settings.
+
+    Example: feeddock replay --feed despatches --status rejected --dry-run
+    """
+    from landing_core.catalogue import Selection
+    from landing_core.review import replay as replaying
+
+    selection = Selection(ids or (), feed, source, status or (), business_date or first, business_date or last)
+    with open_dock() as dock, progress("Replaying") as advance:
+        replayed = replaying.replay(dock, selection, actor(), dry_run=dry_run, rebuild=rebuild, progress=advance)
+    report_effects(replayed.effects)
+    if dry_run:
+        say("This was a dry run.")
+    exit_on(replayed.faults)

@@ -1,0 +1,37 @@
+"""run."""
+
+from typing import Annotated
+
+import typer
+
+from feeddock.cli.options import ConfigOption, open_dock
+from feeddock.cli.output import progress
+from feeddock.cli.reports import exit_on, report_looks, report_processed
+
+app = typer.Typer()
+
+
+@app.command()
+def run(
+    once: Annotated[bool, typer.Option("--once", help="One pass, with no web pages.")] = False,
+    config: ConfigOption = None,
+) -> None:
+    """Collect, process, chase and serve the web pages, until stopped.
+
+    Example: feeddock run --once
+    """
+    exit_on(run_once())
+
+
+def run_once() -> list[str]:
+    from feeddock.passes import collect_all, process_all, tidy_all
+
+    with open_dock() as dock:
+        with progress("Collecting") as advance:
+            looks = collect_all(dock, list(dock.settings.sources), progress=advance)
+        faults = report_looks(looks)
+        with progress("Processing") as advance:
+            processed = process_all(dock, progress=advance)
+        faults += report_processed(processed)
+        faults += tidy_all(dock, [source for source, look in looks.items() if look and look.ok])
+    return faults

@@ -1,0 +1,50 @@
+"""How the outcome of a step is told."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
+
+import typer
+
+from feeddock.cli.output import complain, say, say_table
+from landing_core.outcomes import Status
+from landing_core.wording import counted
+
+if TYPE_CHECKING:
+    from landing_core.manifest.sources import Look
+    from landing_core.processing.process import Processed
+    from landing_core.review.effects import Effect
+
+
+def report_looks(looks: Mapping[str, "Look | None"]) -> list[str]:
+    """Gives the faults."""
+    for source, look in looks.items():
+        if look is None:
+            say(f"{source}: another process is collecting it.")
+        elif look.ok or look.arrivals:
+            waiting = f", {len(look.unsettled)} still being written" if look.unsettled else ""
+            say(f"{source}: {counted(look.arrivals, 'new arrival')}{waiting}.")
+    return [f"{source}: {look.error}" for source, look in looks.items() if look and not look.ok]
+
+
+def report_processed(processed: "Processed") -> list[str]:
+    """Gives the faults."""
+    counts = processed.counts
+    if counts:
+        outcomes = ", ".join(f"{counts[status]:,} {status}" for status in Status if counts[status])
+        say(f"Processed {counted(counts.total(), 'file')}: {outcomes}.")
+    elif not processed.faults:
+        say("No file was waiting.")
+    return processed.faults
+
+
+def report_effects(effects: Sequence["Effect"]) -> None:
+    rows = ((one.file_id, one.filename, one.feed, one.business_date, one.status, one.sentence) for one in effects)
+    say_table(("id", "file", "feed", "date", "status", "outcome"), rows)
+
+
+def exit_on(faults: Iterable[str]) -> None:
+    distinct = list(dict.fromkeys(faults))
+    for fault in distinct:
+        complain(fault)
+    if distinct:
+        raise typer.Exit(1)

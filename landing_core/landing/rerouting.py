@@ -1,0 +1,131 @@
+"""Put landed files through today's settings."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+from sqlmodel import Session, col, or_, select
+
+from landing_core.content import Content
+from landing_core.decisions import decisions_of
+from landing_core.delivery import Delivery
+from landing_core.dock import Dock
+from landing_core.landing.land import active_rules, answers_of, file_row
+from landing_core.landing.unpack import Item, Unpacked, unpack
+from landing_core.manifest.files import Arrival, ArrivalKind, File
+from landing_core.manifest.rules import Rule
+from landing_core.outcomes import Reason, Status
+from landing_core.routing.label import Label
+from landing_core.routing.placement import Placement, place
+from landing_core.settings import Settings
+
+# What a change of settings may mend by itself. A rejected file waits for `replay`.
+_MENDABLE = (
+    Reason.NO_FEED,
+    Reason.SEVERAL_FEEDS,
+    Reason.NO_DATE,
+    Reason.AMBIGUOUS,
+    Reason.UNVERIFIED_SENDER,
+    Reason.LOCKED,
+)
+_FILES_AT_ONCE = 200
+_FROM_THE_WRAPPER = ("filename", "path", "sender", "forwarded_by", "verified", "sealed", "sha256", "size")
+
+
+def route_again(dock: Dock) -> None:
+    """Give the files that no feed could take another chance, once for each change of the settings."""
+    digest = dock.settings.digest
+    stale = or_(col(File.settings_digest) < digest, col(File.settings_digest) > digest)  # `!=` would use no index
+    unmatched = or_(File.status == Status.IGNORED, col(File.reason).in_(_MENDABLE))
+    query = select(File).where(col(File.status).in_([Status.HELD, Status.IGNORED]), stale, unmatched)
+    query = query.where(col(File.pruned_at).is_(None))
+    while True:
+        with dock.manifest.read() as session:
+            files = session.exec(query.limit(_FILES_AT_ONCE)).all()
+        if not files:
+            return
+        for arrival_id in {file.arrival_id for file in files if file.sealed or not file.verified}:
+            reopen(dock, arrival_id)
+        with dock.manifest.write() as session:
+            rules = active_rules(session)
+            for file in session.exec(query.where(col(File.id).in_([file.id for file in files])).with_for_update()):
+                move(dock.settings, file, placement_of(session, dock.settings, file, rules))
+
+
+def placement_of(session: Session, settings: Settings, file: File, rules: Sequence[Rule]) -> Placement:
+    return place(settings, label_of(session, file), rules, decisions_of(file.decisions))
+
+
+def label_of(session: Session, file: File) -> Label:
+    arrival = session.get_one(Arrival, file.arrival_id)
+    return Label.of(file, arrival, answers_of(session, vars(arrival)))
+
+
+def move(settings: Settings, file: File, placement: Placement) -> None:
+    """Start a file afresh from where it is placed."""
+    file.sqlmodel_update(placement.columns(settings) | {"version": None, "gave_way_to": None})
+
+
+@dataclass
+class Reopened:
+    """What today's settings find in an arrival's stored bytes."""
+
+    arrival: Arrival
+    files: list[File] = field(default_factory=list)  # those it had, with what has changed
+    new: list[File] = field(default_factory=list)
+    contents: dict[str, Content] = field(default_factory=dict)
+
+
+def reopen(dock: Dock, arrival_id: int, keep: bool = True) -> Reopened:
+    """Unwrap an arrival again: a password may open more of it, or its sender be judged otherwise."""
+    with dock.manifest.read() as session:
+        arrival = session.get_one(Arrival, arrival_id)
+        files = list(session.exec(select(File).where(File.arrival_id == arrival_id).order_by(col(File.id))))
+        rules, answers = active_rules(session), answers_of(session, vars(arrival))
+    reopened = Reopened(arrival, files)
+    if arrival.pruned_at:
+        return reopened
+    with dock.scratch() as scratch:
+        content = dock.store.get(arrival.store_key, scratch)
+        unpacked = unpack(dock.settings, arrival.source, _as_delivered(arrival, content), arrival.received_at, scratch)
+        _restamp(arrival, unpacked, has_files=bool(files))
+        for item, file in _paired(unpacked.items, files):
+            inherited = next((one.decisions for one in files if one.sealed), {})
+            row = file_row(dock.settings, item, arrival.received_at, rules, answers, decisions_of(inherited))
+            if file is None or file.sha256 != item.sha256:
+                reopened.contents[row["store_key"]] = item.content
+            if file is None:
+                reopened.new.append(File(arrival_id=arrival_id, **row))
+            elif file.version is None:
+                names = (*_FROM_THE_WRAPPER, *(["store_key"] if file.sha256 != item.sha256 else []))
+                file.sqlmodel_update({name: row[name] for name in names})
+        if keep:
+            dock.store.put(reopened.contents)
+            with dock.manifest.write() as session:
+                session.get_one(Arrival, arrival_id, with_for_update=True)
+                session.expunge_all()
+                if len(session.exec(select(File.id).where(File.arrival_id == arrival_id)).all()) == len(files):
+                    session.add_all([arrival, *files, *reopened.new])  # else another process got there first
+    return reopened
+
+
+def _as_delivered(arrival: Arrival, content: Content) -> Delivery:
+    delivery = Delivery(content, arrival.locator, arrival.filename, arrival.folder, arrival.junk, arrival.arrived_at)
+    return replace(delivery, sender=arrival.sender, subject=arrival.subject, business_date=arrival.business_date)
+
+
+def _restamp(arrival: Arrival, unpacked: Unpacked, has_files: bool) -> None:
+    if arrival.kind != ArrivalKind.FILE:
+        names = ["identity", "verified", "evidence", *([] if has_files else ["links_due_at"])]
+        arrival.sqlmodel_update({name: unpacked.arrival[name] for name in names})
+
+
+def _paired(items: Sequence[Item], files: Sequence[File]) -> list[tuple[Item, File | None]]:
+    """Each item with the row that it already has: its own, else one that stood for its sealed wrapper."""
+    by_content = defaultdict(list)
+    for file in files:
+        by_content[file.sha256, file.filename].append(file)
+    own = [rows.pop(0) if (rows := by_content[item.sha256, item.label.filename]) else None for item in items]
+    spare = [file for rows in by_content.values() for file in rows if file.sealed]
+    spare.sort(key=lambda file: file.id)
+    return [(item, file or (spare.pop(0) if spare else None)) for item, file in zip(items, own, strict=True)]

@@ -1,0 +1,1 @@
+"""From a landed file to rows in its table: read it, rule on it, load it."""

@@ -1,0 +1,182 @@
+"""The things that a person can do to a file, each as the decisions that it comes to."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import ClassVar, Literal
+
+from landing_core.decisions import Decisions
+from landing_core.errors import UsageError
+from landing_core.manifest.files import File
+from landing_core.outcomes import Reason, Status
+from landing_core.settings import Settings
+from landing_core.wording import did_you_mean, listed, quoted
+
+APPROVABLE = (
+    Reason.UNVERIFIED_SENDER,
+    Reason.CONFLICT,
+    Reason.REVERT,
+    Reason.STALE_COPY,
+    Reason.CLOSED,
+    Reason.ROW_COUNT,
+    Reason.EMPTY,
+    Reason.DRIFT,
+)
+_WHAT_IT_NEEDS = {
+    Reason.NO_FEED: "assign it a feed",
+    Reason.SEVERAL_FEEDS: "assign it a feed",
+    Reason.NO_DATE: "assign it a date",
+    Reason.LOCKED: "its feed needs the password",
+    Reason.MISSING_COLUMN: "map the column that was renamed, or get a corrected copy",
+    Reason.BAD_VALUES: "load it without the bad rows, or get a corrected copy",
+}
+
+
+class Action(ABC):
+    verb: ClassVar[str]  # in the audit log
+
+    def files(self, chosen: Sequence[int]) -> list[int]:
+        return list(chosen)
+
+    @abstractmethod
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        """`current` are the files that its date now has. Raises `UsageError` if the action does not fit."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Approve(Action):
+    """Let a held file through. A conflicting one replaces the current file, unless `add` is set."""
+
+    add: bool = False
+    verb = "approved"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        if file.status == Status.SUPERSEDED:
+            return Decisions(replaces=frozenset(current))
+        if file.reason not in APPROVABLE:
+            needs = _WHAT_IT_NEEDS.get(file.reason) if file.reason else f"it is {file.status}"
+            raise UsageError(f"File {file.id} cannot simply be approved: {needs or file.message}".rstrip(".") + ".")
+        if file.reason == Reason.CONFLICT and self.add:
+            return Decisions(stands_beside=True)
+        is_choice = file.reason in (Reason.CONFLICT, Reason.REVERT)
+        return Decisions(approved=frozenset([file.reason]), replaces=frozenset(current if is_choice else ()))
+
+    def __str__(self) -> str:
+        return "Approved, to be added to its date's rows" if self.add else "Approved"
+
+
+@dataclass(frozen=True)
+class Assign(Action):
+    feed: str | None = None
+    business_date: date | None = None
+    part: str | None = None
+    verb = "assigned"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        if not (self.feed or self.business_date or self.part):
+            raise UsageError("Give a feed, a date or a part to assign.")
+        if self.feed:
+            settings.feed(self.feed)
+        return Decisions(feed=self.feed, business_date=self.business_date, part=self.part and self.part.lower())
+
+    def __str__(self) -> str:
+        named = {"the feed": self.feed, "the date": self.business_date, "the part": self.part}
+        return f"Assigned {listed(f'{what} {value}' for what, value in named.items() if value)}"
+
+
+@dataclass(frozen=True)
+class MapColumn(Action):
+    header: str  # as the file has it
+    column: str
+    verb = "mapped"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        columns = settings.feed(file.feed).columns if file.feed else {}
+        if self.column not in columns:
+            raise UsageError(
+                f'File {file.id}\'s feed has no column "{self.column}".{did_you_mean(self.column, columns)}'
+            )
+        return Decisions(headers={self.column: self.header})
+
+    def __str__(self) -> str:
+        return f"Read {quoted(self.header)} as {self.column}"
+
+
+@dataclass(frozen=True)
+class SkipBadRows(Action):
+    verb = "skipped_bad_rows"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        if file.reason != Reason.BAD_VALUES:
+            raise UsageError(f"File {file.id} was not stopped for bad rows.")
+        return Decisions(skip_bad_rows=True)
+
+    def __str__(self) -> str:
+        return "Load without the bad rows"
+
+
+@dataclass(frozen=True)
+class ReadAs(Action):
+    """Settle 03/04/2026, or 1.234."""
+
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    verb = "settled"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        if not (self.date_order or self.decimal_mark):
+            raise UsageError("Give a date order or a decimal mark.")
+        return Decisions(date_order=self.date_order, decimal_mark=self.decimal_mark)
+
+    def __str__(self) -> str:
+        first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.date_order or "")
+        ways = [first and f"dates {first} first", self.decimal_mark and f'"{self.decimal_mark}" as the decimal mark']
+        return f"Read {listed(filter(None, ways))}"
+
+
+@dataclass(frozen=True)
+class Dismiss(Action):
+    """Set a file aside. If it is loaded, its rows are withdrawn and the version before it comes back."""
+
+    why: str = ""
+    verb = "dismissed"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        return Decisions(dismissed=str(self))
+
+    def __str__(self) -> str:
+        return f"Dismissed: {self.why.strip().rstrip('.')}" if self.why.strip() else "Dismissed"
+
+
+@dataclass(frozen=True)
+class RollBack(Dismiss):
+    verb = "rolled_back"
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        if file.status != Status.LOADED:
+            raise UsageError(f"File {file.id} is {file.status}; only a loaded file can be rolled back.")
+        return super().decisions(settings, file, current)
+
+    def __str__(self) -> str:
+        return super().__str__().replace("Dismissed", "Rolled back", 1)
+
+
+@dataclass(frozen=True)
+class UseCopy(Action):
+    """Dismiss a file in favour of a corrected copy, from `review.copies.stage_copy`."""
+
+    copy: int
+    verb = "corrected"
+
+    def files(self, chosen: Sequence[int]) -> list[int]:
+        return [*chosen, self.copy]
+
+    def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
+        return Decisions(replaces=frozenset(current)) if file.id == self.copy else Decisions(dismissed=str(self))
+
+    def __str__(self) -> str:
+        return f"Corrected by file {self.copy}"

@@ -1,0 +1,164 @@
+"""Run stored mail and files through today's settings."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from sqlmodel import col, select
+
+from landing_core.audit import record
+from landing_core.catalogue import Selection, find_files
+from landing_core.destinations import open_destination
+from landing_core.dock import Dock
+from landing_core.errors import Unavailable, UsageError
+from landing_core.landing.land import active_rules
+from landing_core.landing.rerouting import placement_of, reopen
+from landing_core.manifest.files import Arrival, ArrivalKind, File, base_part
+from landing_core.outcomes import Status, Stop
+from landing_core.processing.examining import Examiner
+from landing_core.processing.loading import mark_unsettled
+from landing_core.processing.process import process
+from landing_core.review.deciding import Decided
+from landing_core.review.effects import effect_on, effects_now, rehearse
+from landing_core.review.restarting import PATIENCE, feeds_held_still, restart
+from landing_core.routing.placement import Placement
+from landing_core.wording import counted
+
+_SETTLED = (Status.LOADED, Status.SUPERSEDED, Status.DUPLICATE)
+
+
+@dataclass
+class _Plan:
+    restarts: dict[int, Placement] = field(default_factory=dict)
+    reloads: list[File] = field(default_factory=list)
+    kept: dict[int, str] = field(default_factory=dict)  # loaded files that stand as they are, and why
+
+
+def replay(
+    dock: Dock,
+    selection: Selection,
+    actor: str,
+    *,
+    dry_run: bool = False,
+    rebuild: bool = False,
+    progress: Callable[[int], None] | None = None,
+) -> Decided:
+    """A loaded file that fails today's checks keeps its rows, unless its table is being rebuilt."""
+    rebuilt = _to_rebuild(dock, selection) if rebuild else []
+    chosen = [file for file in find_files(dock, selection) if file.status != Status.DISMISSED and not file.pruned_at]
+    feeds = {*rebuilt, *(file.feed for file in chosen if file.feed)}
+    with feeds_held_still(dock, feeds):
+        files, unstored = _reopened(dock, selection, chosen, keep=not dry_run)
+        were = {file.id: file.status for file in files}
+        plan = _plan(dock, files, rebuild)
+        with dock.manifest.rehearsal() if dry_run else dock.manifest.write() as session:
+            touched = {file.id: session.merge(file) for file in files}
+            for file_id, placement in reversed(plan.restarts.items()):
+                touched |= {one.id: one for one in restart(session, dock.settings, touched[file_id], placement)}
+            mark_unsettled(session, [file.slot for file in plan.reloads])
+            message = f"Replayed {counted(len(files), 'file')}{', rebuilding the table' if rebuild else ''}."
+            record(session, dock.now(), actor, "replayed", message, selection.feed)
+        for name in () if dry_run else rebuilt:
+            _drop_table(dock, name)
+    faults: list[str] = []
+    if dry_run:
+        effects = [*rehearse(dock, touched.values(), were), *(effect_on(file, None) for file in unstored)]
+    else:
+        feeds |= {file.feed for file in touched.values() if file.feed}
+        faults = process(dock, feeds, progress, wait=PATIENCE).faults
+        effects = effects_now(dock, {file_id: were.get(file_id) for file_id in touched})
+    effects = [replace(one, sentence=plan.kept.get(one.file_id or 0, one.sentence)) for one in effects]
+    return Decided(None, effects, faults=faults)
+
+
+def _to_rebuild(dock: Dock, selection: Selection) -> list[str]:
+    if selection != Selection(feed=selection.feed):
+        raise UsageError("--rebuild makes whole tables anew, so it takes --feed and nothing else to choose files by.")
+    feeds = [selection.feed] if selection.feed else list(dock.settings.feeds)
+    for name in feeds:
+        dock.settings.feed(name)
+        if pruned := [
+            file for file in find_files(dock, Selection(feed=name, status=[Status.LOADED])) if file.pruned_at
+        ]:
+            raise UsageError(f"{name} has rows of {counted(len(pruned), 'pruned file')}, which a rebuild would lose.")
+    return feeds
+
+
+def _drop_table(dock: Dock, name: str) -> None:
+    feed = dock.settings.feed(name)
+    with closing(open_destination(dock.settings.destination_url(feed), dock.settings.folder)) as destination:
+        destination.rebuild(feed)
+
+
+def _reopened(dock: Dock, selection: Selection, chosen: Sequence[File], keep: bool) -> tuple[list[File], list[File]]:
+    """The chosen files with any that are newly found beside them; and, in a dry run, those that are not stored."""
+    ids = {file.id for file in chosen}
+    files: list[File] = []
+    unstored: list[File] = []
+    for arrival_id in sorted({file.arrival_id for file in chosen} | _mails_without_files(dock, selection)):
+        reopened = reopen(dock, arrival_id, keep)
+        for file in [*(file for file in reopened.files if file.id in ids), *reopened.new]:
+            is_stored = keep or file.store_key not in reopened.contents
+            if not is_stored and file.id:
+                file.status, file.reason, file.message = Status.LANDED, None, "It can now be opened."
+            (files if is_stored else unstored).append(file)
+    return sorted(files, key=lambda file: (file.arrived_at, file.id)), unstored
+
+
+def _mails_without_files(dock: Dock, selection: Selection) -> set[int]:
+    """A feed may since have asked for their links, tables or pictures."""
+    if selection != Selection(feed=selection.feed, source=selection.source):
+        return set()
+    query = select(Arrival.id).outerjoin(File).where(Arrival.kind == ArrivalKind.MAIL, col(File.id).is_(None))
+    if selection.feed:
+        query = query.where(col(Arrival.source).in_(dock.settings.feed(selection.feed).source))
+    if selection.source:
+        query = query.where(Arrival.source == selection.source)
+    with dock.manifest.read() as session:
+        return set(session.exec(query))
+
+
+def _plan(dock: Dock, files: Sequence[File], rebuild: bool) -> _Plan:
+    with dock.manifest.read() as session:
+        rules = active_rules(session)
+        placements = {file.id: placement_of(session, dock.settings, file, rules) for file in files}
+    plan, staying = _Plan(), []
+    for file in files:
+        placement = placements[file.id]
+        if file.status not in _SETTLED or _has_moved(file, placement):
+            plan.restarts[file.id] = placement
+        elif file.feed in dock.settings.feeds:
+            staying.append(file)
+    for file, stop, has_moved in _read_again(dock, staying, placements):
+        if has_moved or (stop and rebuild):
+            plan.restarts[file.id] = placements[file.id]
+        elif file.status == Status.LOADED and stop:
+            plan.kept[file.id] = f"Its rows stand, though it fails today's checks: {stop.message}"
+        elif file.status == Status.LOADED:
+            plan.reloads.append(file)
+    return plan
+
+
+def _has_moved(file: File, placement: Placement) -> bool:
+    """A loaded file that no feed claims any more stays where it is."""
+    now = (placement.feed, placement.business_date or file.business_date, placement.part)
+    return placement.status == Status.LANDED and now != (file.feed, file.business_date, base_part(file.part))
+
+
+def _read_again(
+    dock: Dock, files: Sequence[File], placements: dict[int, Placement]
+) -> Iterator[tuple[File, Stop | None, bool]]:
+    for name in {file.feed or "" for file in files}:
+        feed = dock.settings.feed(name)
+        own = {file.id: file for file in files if file.feed == name and (file.version or feed.is_dated_inside)}
+        drafts = [File(**file.model_dump()) for file in own.values()]
+        if feed.is_dated_inside:
+            for draft in drafts:
+                draft.business_date = placements[draft.id].business_date
+        examiner = Examiner(dock, feed)
+        for batch in examiner.read(drafts):
+            for read in batch.reads:
+                file = own[read.file.id]
+                yield file, read.stop, not read.stop and read.business_date != file.business_date
+        if examiner.faults:
+            raise Unavailable(examiner.faults[0])

@@ -1,0 +1,101 @@
+"""For "do this from now on": turn a decision into a rule, and try it on past files."""
+
+import glob
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlmodel import Session, col, select
+
+from landing_core.audit import record
+from landing_core.decisions import Decisions, decisions_of
+from landing_core.dock import Dock
+from landing_core.errors import UsageError
+from landing_core.landing.land import active_rules
+from landing_core.landing.rerouting import label_of
+from landing_core.manifest.files import File
+from landing_core.manifest.rules import Rule
+from landing_core.outcomes import IN_REVIEW, Reason, Status
+from landing_core.patterns import matches
+from landing_core.review.actions import Action, Assign, Dismiss, RollBack, UseCopy
+from landing_core.routing.matching import feeds_for
+from landing_core.wording import counted, quoted
+
+_FILES_TRIED = 5000  # the most recent
+
+
+@dataclass(frozen=True)
+class RuleTrial:
+    description: str
+    past: int  # how many past files it speaks to
+    examples: Sequence[str]  # some of their names
+    waiting: Sequence[int]  # those among them that it decides now
+
+
+def rule_from(session: Session, dock: Dock, file: File, action: Action, decided: Decisions, actor: str) -> Rule:
+    """`file` is as it was before the action."""
+    if isinstance(action, RollBack | UseCopy) or file.status == Status.SUPERSEDED:
+        raise UsageError("That is about one file alone, so it cannot become a rule.")
+    if decided.approved & {Reason.UNVERIFIED_SENDER, Reason.CLOSED}:
+        raise UsageError("A rule may not let through an unverified sender, or a change to a closed period.")
+    decided = decided.model_copy(update={"replaces": frozenset()})
+    what = str(action)
+    if isinstance(action, Assign) and action.business_date:
+        decided, what = _relative_date(dock, file, action, decided)
+    rule = Rule(feed=file.feed, description="", made_by=actor, made_at=dock.now(), decisions=decided.stored())
+    scope = f"the files of {file.feed}"
+    if isinstance(action, Dismiss) or decided.feed or decided.part:
+        routed = feeds_for(dock.settings, label_of(session, file))
+        rule.feed = routed[0].name if len(routed) == 1 else None
+        rule.source, rule.sender = file.source, file.sender
+        rule.filename = re.sub(r"\d+(?:[-_./ ]\d+)*", "*", glob.escape(file.filename))
+        scope = f"files named {quoted(rule.filename)} from {file.sender or file.source}"
+    elif file.feed is None:
+        raise UsageError(f"File {file.id} needs a feed before that can become a rule.")
+    rule.description = f"For {scope}: {what[0].lower()}{what[1:]}."
+    return rule
+
+
+def _relative_date(dock: Dock, file: File, action: Assign, decided: Decisions) -> tuple[Decisions, str]:
+    name, day = action.feed or file.feed, action.business_date
+    if not (name and day) or (file.business_date is None and file.reason == Reason.AMBIGUOUS):
+        raise UsageError("That date cannot become a rule. Say how its dates are written instead.")
+    feed = decisions_of(file.decisions).applied_to(dock.settings.feed(name))
+    if file.business_date:
+        days = (day - file.business_date).days + feed.date_offset
+        change, what = {"date_offset": days}, f"add {days} to the day that it names"
+    else:
+        days = (day - file.arrived_at.astimezone(feed.zone).date()).days
+        when = f"{counted(abs(days), 'day')} {'before' if days < 0 else 'after'}" if days else "the day"
+        change, what = {"days_after_arrival": days}, f"if it names no date, take {when} it arrived"
+    prefix = f"Assign the feed {action.feed}, and " if action.feed else ""
+    return decided.model_copy(update={"business_date": None, **change}), prefix + what
+
+
+def try_rule(session: Session, rule: Rule, chosen: Sequence[File]) -> RuleTrial:
+    scope = {name: value for name in ("feed", "source", "sender") if (value := getattr(rule, name))}
+    query = select(File.id, File.filename, File.status, File.reason).filter_by(**scope)
+    if rule.feed is None:
+        query = query.where(col(File.feed).is_(None))
+    rows = session.exec(query.order_by(col(File.id).desc()).limit(_FILES_TRIED))
+    ids = {file.id for file in chosen}
+    past = [row for row in rows if row[0] not in ids and matches(row[1], [rule.filename or "*"])]
+    if rule.filename and (sound := [name for _, name, status, _ in past if status == Status.LOADED]):
+        raise UsageError(f"That rule would also have caught {quoted(sound[0])}, which loaded as it should.")
+    reasons = {file.reason for file in chosen}
+    waiting = [one for one, _, status, reason in past if status in (*IN_REVIEW, Status.IGNORED) and reason in reasons]
+    return RuleTrial(rule.description, len(past), [row[1] for row in past[:5]], sorted(waiting))
+
+
+def list_rules(dock: Dock) -> Sequence[Rule]:
+    with dock.manifest.read() as session:
+        return active_rules(session)
+
+
+def remove_rule(dock: Dock, rule_id: int, actor: str) -> None:
+    with dock.manifest.write() as session:
+        rule = session.get(Rule, rule_id)
+        if rule is None or rule.removed_at:
+            raise UsageError(f"There is no rule {rule_id}.")
+        rule.removed_at = dock.now()
+        record(session, dock.now(), actor, "rule_removed", f"Removed the rule: {rule.description}", rule.feed)
