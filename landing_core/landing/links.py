@@ -86,9 +86,9 @@ def _land(dock: Dock, lease: HeldLease, arrival: Arrival, items: Sequence[Item])
         rules = active_rules(session)
         known = set(session.exec(select(File.sha256).where(File.arrival_id == arrival.id)))
     items = list({item.sha256: item for item in items if item.sha256 not in known}.values())
-    rows = [file_row(dock.settings, item, dock.now(), rules) | {"arrival_id": arrival.id} for item in items]
+    rows = [file_row(dock.settings, item, dock.now(), rules) for item in items]
     dock.store.put({row["store_key"]: item.content for row, item in zip(rows, items, strict=True)})
     with lease.write() as session:
         if rows:
-            session.connection().execute(insert(File), rows)
+            session.connection().execute(insert(File).values(arrival_id=arrival.id), rows)
         session.get_one(Arrival, arrival.id).links_due_at = None

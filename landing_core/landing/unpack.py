@@ -87,7 +87,7 @@ def _file(
     envelope = replace(envelope, sender=sender, subject=subject, path=folders)
     found = open_file(delivery.filename or "", delivery.content, passwords(settings, envelope.source), scratch)
     items = [(one, item_of(envelope, one, sha256 if one.content is delivery.content else None)) for one in found]
-    described = {
+    described: dict[str, Any] = {
         "kind": ArrivalKind.FILE,
         "identity": _digest(envelope.source, delivery.locator, delivery.stamp, sha256),
         "sender": sender,

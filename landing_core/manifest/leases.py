@@ -69,7 +69,7 @@ def _take(held: HeldLease) -> bool:
     try:
         with held.manifest.write() as session:
             other = session.get(Lease, held.name, with_for_update=True)
-            if other is not None and other.expires_at > now and not _has_died(other):
+            if other is not None and is_live(other):
                 return False
             session.merge(
                 Lease(
@@ -89,6 +89,10 @@ def _keep(held: HeldLease, released: threading.Event) -> None:
     while not released.wait(held.term.total_seconds() / 4):
         with suppress(Unavailable), held.write():
             pass
+
+
+def is_live(holder: Lease) -> bool:
+    return holder.expires_at > datetime.now(UTC) and not _has_died(holder)
 
 
 def _has_died(holder: Lease) -> bool:

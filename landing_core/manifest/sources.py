@@ -36,6 +36,15 @@ class Look(SQLModel, table=True):
     exhibits: dict[str, str] = document()  # name: store key
 
 
+class Wish(SQLModel, table=True):
+    """Somebody wants a look at a source, whatever its schedule. Any look that starts later grants it."""
+
+    __tablename__ = "wishes"
+
+    source: str = Field(primary_key=True)
+    made_at: datetime
+
+
 class Lease(SQLModel, table=True):
     __tablename__ = "leases"
 
