@@ -77,6 +77,7 @@ class Poll:
     outcomes: Callable[[Collection[str]], Mapping[str, Sequence[Outcome]]]
     # Looks at our mailboxes, then gives what a verified sender (a glob) has sent since a moment, oldest first.
     read_mail: Callable[[str, datetime], Sequence[ReceivedMail]]
+    own: Collection[Path] = ()  # feeddock's own files and folders, which a drop must not collect
 
 
 class PollFailed(Unavailable):

@@ -90,6 +90,7 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
         cursor=cursor,
         scratch=scratch,
         private=private,
+        own=dock.settings.own_paths,
         today=now.astimezone(dock.settings.zone).date(),
         dates=wanted,
         backfill=dates is not None,

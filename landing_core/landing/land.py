@@ -100,6 +100,7 @@ def file_row(
         "subject": label.subject,
         "verified": label.verified,
         "date_is_stated": label.stated_date is not None,
+        "doubt": label.doubt,
         "sealed": label.sealed,
         "sha256": item.sha256,
         "size": size_of(item.content),

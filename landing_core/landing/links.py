@@ -13,7 +13,8 @@ from landing_core.content import Content, head, whole
 from landing_core.dock import Dock
 from landing_core.errors import Unavailable
 from landing_core.landing.land import active_rules, file_row
-from landing_core.landing.unpack import Item, feeds_reading, item_of, passwords, verdict_on, vouched
+from landing_core.landing.senders import Senders
+from landing_core.landing.unpack import Item, feeds_reading, item_of, passwords
 from landing_core.manifest.files import Arrival, File
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.outcomes import Reason, Stop
@@ -59,7 +60,7 @@ def _fetched(dock: Dock, arrival: Arrival, fetch: Fetch, scratch: Path) -> list[
     settings, raw = dock.settings, whole(dock.store.get(arrival.store_key, scratch))
     mail = open_mail(raw, (), scratch)
     envelope = Label(arrival.source, "", arrival.arrived_at, by_mail=True, subject=arrival.subject)
-    label = vouched(settings, envelope, mail, verdict_on(settings, arrival.source, mail), mail.original_sender)
+    label = Senders.of(settings, arrival.source, mail).named_on(envelope, mail)
     hosts = [host for feed in feeds_reading(settings, label) for host in feed.links if label.verified]
     items: list[Item] = []
     misses: list[Item] = []

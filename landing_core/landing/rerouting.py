@@ -29,7 +29,7 @@ _MENDABLE = (
     Reason.LOCKED,
 )
 _FILES_AT_ONCE = 200
-_FROM_THE_WRAPPER = ("filename", "path", "sender", "forwarded_by", "verified", "sealed", "sha256", "size")
+_FROM_THE_WRAPPER = ("filename", "path", "sender", "forwarded_by", "verified", "doubt", "sealed", "sha256", "size")
 
 
 def route_again(dock: Dock) -> None:

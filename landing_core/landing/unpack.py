@@ -9,20 +9,19 @@ from typing import Any
 
 from landing_core.content import Content, checksum, size_of, whole
 from landing_core.delivery import Delivery
+from landing_core.landing.senders import Senders
 from landing_core.manifest.columns import storable
 from landing_core.manifest.files import ArrivalKind
 from landing_core.patterns import matches
-from landing_core.routing.label import BY_HAND, MAIL_BODY, Label
-from landing_core.routing.matching import is_asked_for, is_partner, listening_to, subject_fits
+from landing_core.routing.label import MAIL_BODY, Label
+from landing_core.routing.matching import is_asked_for, listening_to, subject_fits
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
-from landing_core.settings.source import MailSource
 from landing_core.store import store_key
 from landing_core.unwrap.bodies import body_table
 from landing_core.unwrap.files import open_file
-from landing_core.unwrap.found import Found, Mail, Verdict
+from landing_core.unwrap.found import Found, Mail
 from landing_core.unwrap.mail import open_mail
-from landing_core.unwrap.trust import judge
 
 
 @dataclass(frozen=True)
@@ -106,18 +105,18 @@ def _file(
 
 def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tuple[dict[str, Any], list[Item]]:
     mail = open_mail(raw, passwords(settings, envelope.source), scratch)
-    verdict = verdict_on(settings, envelope.source, mail)
-    envelope = replace(envelope, by_mail=True, subject=storable(mail.subject), evidence=storable(verdict.evidence))
-    body = vouched(settings, envelope, mail, verdict, mail.original_sender)
+    senders = Senders.of(settings, envelope.source, mail)
+    envelope = replace(envelope, by_mail=True, subject=storable(mail.subject))
+    body = senders.named_on(envelope, mail)
     readers = feeds_reading(settings, body) if mail.kind == "mail" else []
     items = []
     for found in mail.files:
-        sent = vouched(settings, envelope, mail, verdict, found.original_sender)
+        sent = senders.named_on(envelope, found)
         is_decoration = found.incidental or (found.content == b"" and not found.stop)
         if not is_decoration or is_asked_for(settings, replace(sent, filename=found.name)):
             items.append(item_of(sent, found))
-    if any(feed.body_table for feed in readers) and (table := body_table(raw)):
-        items.append(item_of(body, replace(table, path=(MAIL_BODY,))))
+    tables = (body_table(raw, [header for header, _ in feed.headers()]) for feed in readers if feed.body_table)
+    items += [item_of(body, replace(table, path=(MAIL_BODY,))) for table in dict.fromkeys(tables) if table]
     described = {
         "kind": ArrivalKind(mail.kind),
         "identity": _identity(mail, raw, items),
@@ -126,29 +125,11 @@ def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tup
         "message_id": _text(mail.message_id),
         "refers_to": [storable(one) for one in mail.refers_to[-50:]],
         "automated": mail.automated,
-        "verified": verdict.verified,
-        "evidence": envelope.evidence,
+        "verified": senders.verdict.verified,
+        "evidence": storable(senders.verdict.evidence),
         "links_due_at": envelope.arrived_at if body.verified and any(feed.links for feed in readers) else None,
     }
     return described, items
-
-
-def verdict_on(settings: Settings, source: str, mail: Mail) -> Verdict:
-    """A mail that is added by hand is believed if any of our mailboxes would believe it."""
-    sources = settings.sources.values() if source == BY_HAND else [settings.sources.get(source)]
-    verdicts = [judge(mail, one) for one in sources if isinstance(one, MailSource)]
-    nothing_to_check = Verdict(True, True, "It did not come through a mailbox.")
-    return max(verdicts, key=lambda verdict: (verdict.verified, verdict.may_forward), default=nothing_to_check)
-
-
-def vouched(settings: Settings, envelope: Label, mail: Mail, verdict: Verdict, original: str | None) -> Label:
-    """Say who sent it. A partner who forwards their own system's mail is still the sender."""
-    if original is None or (
-        is_partner(settings, mail.sender) and not (verdict.may_forward and is_partner(settings, original))
-    ):
-        return replace(envelope, sender=_text(mail.sender), verified=verdict.verified)
-    verified = verdict.verified and verdict.may_forward
-    return replace(envelope, sender=storable(original), forwarded_by=_text(mail.sender), verified=verified)
 
 
 def feeds_reading(settings: Settings, label: Label) -> list[Feed]:
@@ -168,7 +149,7 @@ def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
     Some systems give every mail one Message-ID, so the subject and the names count too.
     """
     if mail.message_id is None:
-        return _digest(*(value for name, value in mail.headers if name in ("received", "date")), checksum(raw))
+        return _digest(checksum(raw))
     known = {id(item.content): item.sha256 for item in items}
     files = [
         (one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental

@@ -79,6 +79,7 @@ class File(SQLModel, table=True):
     forwarded_by: str | None = None
     subject: str | None = None
     verified: bool = True
+    doubt: str | None = None  # why not
     sha256: str = Field(index=True)
     size: int = big()
     store_key: str

@@ -20,11 +20,14 @@ class Label:
     sender: str | None = None
     forwarded_by: str | None = None
     subject: str | None = None
-    verified: bool = True
-    evidence: str | None = None
+    doubt: str | None = None  # why its sender cannot be believed
     stated_date: date | None = None  # by the source itself
     sealed: Sequence[str] = ()
     answers: Sequence[Slot] = ()  # the open cases that its mail replies to
+
+    @property
+    def verified(self) -> bool:
+        return self.doubt is None
 
     @classmethod
     def of(cls, file: File, arrival: Arrival, answers: Sequence[Slot] = ()) -> "Label":
@@ -37,8 +40,7 @@ class Label:
             sender=file.sender,
             forwarded_by=file.forwarded_by,
             subject=file.subject,
-            verified=file.verified,
-            evidence=arrival.evidence,
+            doubt=file.doubt,
             stated_date=arrival.business_date,
             sealed=file.sealed,
             answers=answers,

@@ -69,8 +69,8 @@ def _with_rules(decided: Decisions, rules: Sequence[Rule], label: Label, feed: s
 def _in_feed(feed: Feed, label: Label, decisions: Decisions) -> Placement:
     name = name_match(feed, label) or NameMatch()
     stops = []
-    if not label.verified and Reason.UNVERIFIED_SENDER not in decisions.approved:
-        stops.append(Stop(Reason.UNVERIFIED_SENDER, label.evidence or "Its sender could not be verified."))
+    if label.doubt and Reason.UNVERIFIED_SENDER not in decisions.approved:
+        stops.append(Stop(Reason.UNVERIFIED_SENDER, label.doubt))
     if label.sealed:
         stops.append(Stop(Reason(label.sealed[0]), label.sealed[1]))
     try:

@@ -1,5 +1,6 @@
 """Typed settings, as written in feeddock.toml."""
 
+import re
 from datetime import timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo
@@ -52,6 +53,15 @@ class Settings(Model):
     @property
     def zone(self) -> ZoneInfo:
         return ZoneInfo(self.timezone)
+
+    @property
+    def own_paths(self) -> set[Path]:
+        """Where on this machine feeddock keeps its settings and data."""
+        urls = [*map(self.destination_url, self.feeds.values()), self.store]
+        urls.append(self.manifest.get_secret_value() if self.manifest else None)
+        local = (re.sub(r"^(sqlite|parquet):///", "", url) for url in urls if url)
+        places = (self.folder / path for path in local if "://" not in path)
+        return {self.path, self.folder / "feeds", self.data_dir, *places}
 
     def feed(self, name: str) -> Feed:
         if name not in self.feeds:

@@ -1,0 +1,49 @@
+"""Who sent a file that came by mail, perhaps through several hands, and whether that may be believed."""
+
+from dataclasses import dataclass, replace
+
+from landing_core.manifest.columns import storable
+from landing_core.routing.label import BY_HAND, Label
+from landing_core.routing.matching import is_partner
+from landing_core.settings import Settings
+from landing_core.settings.source import MailSource
+from landing_core.unwrap.found import Found, Mail, Verdict
+from landing_core.unwrap.trust import judge, may_forward
+
+
+@dataclass(frozen=True)
+class Senders:
+    settings: Settings
+    mail: Mail
+    mailbox: MailSource | None
+    verdict: Verdict
+
+    @classmethod
+    def of(cls, settings: Settings, source: str, mail: Mail) -> "Senders":
+        """A mail that is added by hand is believed if any of our mailboxes would believe it."""
+        sources = settings.sources.values() if source == BY_HAND else [settings.sources.get(source)]
+        judged = [cls(settings, mail, one, judge(mail, one)) for one in sources if isinstance(one, MailSource)]
+        unchecked = cls(settings, mail, None, Verdict(True, True, "It did not come through a mailbox."))
+        return max(judged, key=lambda one: (one.verdict.verified, one.verdict.may_forward), default=unchecked)
+
+    def named_on(self, envelope: Label, sent: Found | Mail) -> Label:
+        hands = [self.mail.sender or "", *sent.via, *filter(None, [sent.original_sender])]
+        at = self._sender_among(hands) if len(hands) > 1 else 0
+        doubt = None if self.verdict.verified else self.verdict.evidence
+        if not doubt and (stranger := next((one for one in hands[:at] if not self._may_forward(one)), None)):
+            doubt = f"It was forwarded by {stranger}, who is not among those who may forward partners' mail."
+        return replace(
+            envelope,
+            sender=storable(hands[at]) or None,
+            forwarded_by=storable(hands[0]) if at else None,
+            doubt=doubt and storable(doubt),
+        )
+
+    def _sender_among(self, hands: list[str]) -> int:
+        """A partner who forwards their own system's mail is still the sender; a colleague, only failing a partner."""
+        partners = [at for at, address in enumerate(hands) if is_partner(self.settings, address)]
+        outsiders = [at for at in partners if not self._may_forward(hands[at])]
+        return (outsiders[:1] or partners[-1:] or [len(hands) - 1])[0]
+
+    def _may_forward(self, address: str) -> bool:
+        return self.mailbox is None or may_forward(address, self.mailbox)
