@@ -78,7 +78,7 @@ def board(
         outstanding = _outstanding(survey)
         worst = {name: str(slots[0].state) for name, slots in outstanding.items()}
         by_feed = select(col(File.feed), func.count()).where(col(File.status) == Status.HELD).group_by(col(File.feed))
-        held = {feed: count for feed, count in session.connection().execute(by_feed)}
+        held = dict(session.connection().execute(by_feed).all())
 
         def rank(feed: Feed) -> tuple[int, bool, bool, str]:
             severity = SEVERITY[outstanding[feed.name][0].state] if feed.name in worst else len(State)
@@ -103,7 +103,7 @@ def board(
 def _outstanding(survey: Survey) -> dict[str, list[Standing]]:
     """Each feed's worst comes first, and of those the latest."""
     found = defaultdict(list)
-    for standing in sorted(reversed(survey.open.values()), key=lambda one: SEVERITY[one.state]):
+    for standing in sorted(survey.open.values(), key=lambda one: (-SEVERITY[one.state], one.due.due_at), reverse=True):
         if SEVERITY[standing.state] < SEVERITY[State.EXPECTED] and not survey.feeds[standing.due.feed].paused_at:
             found[standing.due.feed].append(standing)
     return dict(found)
@@ -192,3 +192,8 @@ def _cells(standings: Sequence[Standing]) -> list[Cell]:
         restated = any(one.restatements for one in parts)
         cells.append(Cell(day, worst.state, restated, worst.note, worst.file.id if worst.file else None))
     return cells
+
+
+def as_json(found: Board) -> list[dict[str, object]]:
+    """What `board --json` and `/api/board` give."""
+    return [{name: value for name, value in vars(row).items() if name != "strip"} for row in found.rows]

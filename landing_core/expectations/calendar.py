@@ -7,10 +7,10 @@ from functools import lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
-from landing_core.expectations import phrases
-from landing_core.expectations.holidays import holidays_of
+from landing_core.settings import phrases
 from landing_core.settings.expect import Expect
 from landing_core.settings.feed import Feed
+from landing_core.settings.holidays import holidays_of
 
 DAY = timedelta(days=1)
 

@@ -89,7 +89,9 @@ def readiness(dock: Dock, feed: str, day: date) -> Readiness:
     if loaded and not lacking:
         return Readiness(True, f"{feed} for {day} is loaded.")
     reasons = [
-        f"{entry.part or 'it'} is {entry.state.replace('_', ' ')}" for entry in entries if entry.part in ("", *lacking)
+        f"{entry.part or 'its file'} is {entry.state.replace('_', ' ')}"
+        for entry in entries
+        if entry.part in ("", *lacking)
     ]
     why = listed(reasons or [f"{part} is not loaded" for part in sorted(lacking)] or ["no file is loaded"])
     return Readiness(False, f"{feed} for {day} is not ready: {why}.")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlmodel import Session, col
@@ -16,9 +16,10 @@ from landing_core.expectations.calendar import dates_beyond, window
 from landing_core.expectations.plan import Due
 from landing_core.expectations.sight import Sight
 from landing_core.expectations.states import Came
-from landing_core.manifest.files import Arrival, File, Slot
+from landing_core.manifest.files import Arrival, File, Slot, base_part
 from landing_core.outcomes import PENDING, Reason, Status
 from landing_core.patterns import FilenamePattern, matches
+from landing_core.routing.written_dates import dates_in
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 
@@ -51,7 +52,7 @@ class OurSide:
         files = select(*(getattr(File, name) for name in (*Came._fields, "sender", "reason")))
         no_feed = col(File.feed).is_(None)
         found = [
-            *run(files.where(status == Status.HELD, no_feed | undated | (col(File.reason) == Reason.NO_DATE))),
+            *filter(self._lacks_a_slot, run(files.where(status == Status.HELD))),
             *run(files.where(status == Status.REJECTED, no_feed | undated)),
             *run(
                 files.where(no_feed, col(File.arrived_at) > now - _IGNORED_FOR, col(File.sender).is_(None)).where(
@@ -60,6 +61,11 @@ class OurSide:
             ),
         ]
         self._strays = sorted((Stray(Came._make(row[:-2]), *row[-2:]) for row in found), key=_arrival)
+
+    def _lacks_a_slot(self, file: Any) -> bool:
+        feed = self._settings.feeds.get(file.feed)
+        lacks_part = bool(feed and feed.expect and feed.expect.parts and not file.part)
+        return not (file.feed and file.business_date) or file.reason is Reason.NO_DATE or lacks_part
 
     def unread(self, feed: Feed, sights: Iterable[Sight]) -> str | None:
         """Why we cannot yet say that nothing came for this feed."""
@@ -81,9 +87,8 @@ class OurSide:
         arrivals = list(map(_arrival, self._strays))
         named: dict[date, list[Stray]] = defaultdict(list)
         for stray in self._strays:
-            # A date that we doubted enough to hold the file for is no evidence.
-            if stray.file.business_date and stray.reason is not Reason.NO_DATE:
-                named[stray.file.business_date].append(stray)
+            for day in _dates_of(stray):
+                named[day].append(stray)
 
         claims: dict[Came, list[tuple[bool, date, float, Slot]]] = defaultdict(list)
         for due in empty:
@@ -102,7 +107,7 @@ class OurSide:
 
     def _likeness(self, feed: Feed, part: str, stray: Stray) -> float | None:
         file = stray.file
-        if file.feed not in (None, feed.name):
+        if file.feed not in (None, feed.name) or (part and base_part(file.part) not in ("", part)):
             return None
         if file.feed is None and not _has_the_name(feed, file.filename, generic=False):
             if stray.sender is not None:
@@ -124,6 +129,16 @@ class OurSide:
 
 def _arrival(stray: Stray) -> datetime:
     return stray.file.arrived_at
+
+
+def _dates_of(stray: Stray) -> set[date]:
+    file = stray.file
+    if stray.reason is Reason.NO_DATE:  # whatever it bears was doubted enough to hold it
+        return set()
+    if file.business_date:
+        return {file.business_date}
+    written = dates_in(file.filename, file.arrived_at.date())
+    return {day for one in written if not one.is_month for day in one.readings}
 
 
 def _reach(feed: Feed, due: Due) -> tuple[datetime, datetime]:

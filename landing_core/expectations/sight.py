@@ -22,6 +22,7 @@ _GOOD = col(Look.ok) == True  # noqa: E712 - an index serves "=" but not "IS"
 class Health(StrEnum):
     OK = "ok"
     NEW = "new"  # never looked at
+    WAITING = "waiting"  # it works, but holds something that cannot be read yet
     OVERDUE = "overdue"
     FAILING = "failing"
 
@@ -40,6 +41,8 @@ class Sight:
     def trouble(self) -> str | None:
         if self.health is Health.FAILING:
             return f"We cannot look at {self.source}: {self.error}"
+        if self.health is Health.WAITING:
+            return f"We are waiting on {self.source}: {self.error}"
         if self.health is Health.OVERDUE:
             return f"We have not looked at {self.source} when its schedule said. Is `feeddock run` running?"
         return None
@@ -70,7 +73,8 @@ def sight_of(session: Session, settings: Settings, source: str, now: datetime) -
     good = connection.execute(_looks()["last good"], {"source": source}).first()
     failed = select(func.count()).where(col(Look.source) == source, col(Look.ok) == False)  # noqa: E712
     failures = connection.scalar(failed.where(good.started_at <= _STARTED) if good else failed) or 1
-    return Sight(source, Health.FAILING, last.finished_at, good.started_at if good else None, last.error, failures)
+    health = Health.WAITING if "waiting" in last.details else Health.FAILING
+    return Sight(source, health, last.finished_at, good.started_at if good else None, last.error, failures)
 
 
 def first_good_look(session: Session, source: str, after: datetime) -> Any:

@@ -12,7 +12,7 @@ from sqlmodel import Session, col
 from landing_core.expectations.calendar import DAY, business_dates
 from landing_core.expectations.our_side import OurSide
 from landing_core.expectations.plan import Due, dues_of, make_plan
-from landing_core.expectations.sight import Health, Sight, first_good_look, sight_of
+from landing_core.expectations.sight import Sight, first_good_look, sight_of
 from landing_core.expectations.states import ABSENT, Came, Standing, State, by_clock, by_files
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.expectations import Expectation, Waiver
@@ -133,7 +133,7 @@ class Survey:
         files = facts.files_of(due)
         standing = by_files(due, [file for file in files if file.id != other_than] if other_than else files, waiver)
         if standing is None:
-            failing = (sight.trouble for sight in self.sights_of(feed) if sight.health is Health.FAILING)
+            failing = (sight.trouble for sight in self.sights_of(feed) if sight.failures)
             return by_clock(due, self.now, self.seen_through(feed), next(failing, None))
         if standing.state is State.MET_LATE and standing.file and self._may_have_been_there(feed, due, standing.file):
             standing.state, standing.note = State.MET, "It was there at our first look after the deadline."
@@ -159,9 +159,9 @@ class Survey:
             note = f"Probably this one: file {file.id}, {quoted(file.filename)}, which is {file.status}."
             standings[slot] = Standing(standings[slot].due, state, note, file, is_near_miss=True)
             # It holds one slot only, so not the one whose date it bears as well.
-            if own := standings.get(Slot(file.feed, file.business_date, slot.part)):
-                if own.file == file and not own.is_near_miss:
-                    standings[own.due.slot] = self._standing(own.due, facts, other_than=file.id)
+            own = standings.get(Slot(file.feed, file.business_date, slot.part))
+            if own and own.file == file and not own.is_near_miss:
+                standings[own.due.slot] = self._standing(own.due, facts, other_than=file.id)
         feeds = (self.settings.feeds[name] for name in {due.feed for due in empty})
         unread = {feed.name: our_side.unread(feed, self.sights_of(feed)) for feed in feeds}
         for standing in standings.values():

@@ -7,6 +7,8 @@ from sqlmodel import Field, SQLModel
 
 from landing_core.manifest.columns import document
 
+LEFT_ALONE = -1  # a person discarded its chaser
+
 
 class Expectation(SQLModel, table=True):
     """One slot and its deadlines. Its state is never stored: it is worked out from files and looks."""
@@ -21,7 +23,7 @@ class Expectation(SQLModel, table=True):
     due_at: datetime
     late_until: datetime
     open: bool = True  # cleared once it is met or waived, so that checks do not slow down with the years
-    rung: int = 0  # how many chasers have gone: the first, then each step of the ladder
+    rung: int = 0  # how many chasers have gone, or LEFT_ALONE
     chased_at: datetime | None = None  # when the first went
 
 

@@ -8,6 +8,7 @@ from sqlmodel import Field, SQLModel
 
 from landing_core.manifest.columns import big, choice, document, serial
 from landing_core.manifest.files import Slot
+from landing_core.outcomes import Status
 
 
 class Kind(StrEnum):
@@ -97,3 +98,12 @@ class Bookmark(SQLModel, table=True):
     at: datetime
     through: int = big(default=0)
     gaps: list[int] = document(list)  # on PostgreSQL a lower id can commit after a higher one
+
+
+class Reported(SQLModel, table=True):
+    """A held or rejected file that a check has already spoken of."""
+
+    __tablename__ = "reported"
+
+    file_id: int = big(primary_key=True, sa_column_kwargs={"autoincrement": False})
+    status: Status = choice(Status, primary_key=True)

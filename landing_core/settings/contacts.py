@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from landing_core.expectations import phrases
+from landing_core.settings import phrases
 from landing_core.settings.base import Duration, ExistingFile, Model, OneOrMore, ZoneName, duration
 from landing_core.settings.expect import phrase
 
@@ -35,7 +35,7 @@ class Outgoing(Model):
     security: Literal["starttls", "tls", "none"] = "starttls"
     """How the connection is encrypted. Certificates are always verified."""
     ca_file: ExistingFile | None = None
-    """Certificates to trust in place of the system's."""
+    """Certificates to trust besides the system's."""
     username: str | None = None
     """Who signs in. By default, the address in `from`."""
     password: SecretStr | None = None

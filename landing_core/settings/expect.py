@@ -7,9 +7,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, PlainValidator, model_validator
 
-from landing_core.expectations import phrases
-from landing_core.expectations.holidays import holidays_of
+from landing_core.settings import phrases
 from landing_core.settings.base import Model, OneOrMore
+from landing_core.settings.holidays import holidays_of
 
 EARLIEST = date(1990, 1, 1)
 

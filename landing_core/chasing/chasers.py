@@ -1,0 +1,134 @@
+"""Which absent files a partner is to be asked for, and the unsent mail that asks."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlmodel import Session
+
+from landing_core.chasing import letters
+from landing_core.chasing.timing import may_try_again, open_since
+from landing_core.expectations.plan import Due
+from landing_core.expectations.states import ABSENT, Standing, State
+from landing_core.expectations.survey import Survey
+from landing_core.manifest.files import Slot
+from landing_core.manifest.outbox import Case, Kind, Message, Stage
+from landing_core.settings.contacts import Counterparty
+
+
+@dataclass(frozen=True)
+class Owed:
+    """A slot whose next chaser has fallen due."""
+
+    due: Due
+    counterparty: str
+    is_proven: bool  # a good look since then found nothing, and nothing is wrong on our side
+    may_go: bool  # by itself, now
+    wants_look_after: datetime
+
+
+def owed_chasers(survey: Survey) -> dict[Slot, Owed]:
+    absent = (one for one in survey.open.values() if one.state in (*ABSENT, State.UNKNOWN))
+    return {one.due.slot: owed for one in absent if (owed := _owed(survey, one))}
+
+
+def _owed(survey: Survey, standing: Standing) -> Owed | None:
+    due, settings = standing.due, survey.settings
+    feed, known = settings.feeds[due.feed], survey.feeds[due.feed]
+    party = settings.counterparties.get(feed.counterparty or "")
+    if party is None or party.chase == "off" or not party.contacts or known.paused_at:
+        return None
+    if due.due_at < known.first_seen_at or (known.signed_off_through and due.business_date <= known.signed_off_through):
+        return None
+    since = _next_rung_at(party, due)
+    if since is None or since > survey.now:
+        return None
+    seen = survey.seen_through(feed)
+    is_proven = standing.state in ABSENT and seen is not None and seen >= since and not survey.outage(feed)
+    # What was true last night needs another look before it is said this morning.
+    opened = open_since(settings, party, survey.now) if party.chase == "auto" else None
+    may_go = is_proven and opened is not None and seen is not None and seen >= opened
+    return Owed(due, feed.counterparty or "", is_proven, may_go, max(since, opened or since))
+
+
+def _next_rung_at(party: Counterparty, due: Due) -> datetime | None:
+    if due.rung == 0:
+        return due.due_at if party.chase_when == "late" else due.late_until
+    if due.chased_at and 0 < due.rung <= len(party.escalate):
+        return due.chased_at + party.escalate[due.rung - 1].after
+    return None
+
+
+def sources_to_look_at(survey: Survey, owed: dict[Slot, Owed]) -> list[str]:
+    """Those with no good look since a deadline, or overdue while a chaser waits. A failing one is spared at times."""
+    after = [(one.due.feed, one.wants_look_after) for one in survey.open.values() if one.wants_look_after]
+    after += [(slot.feed, one.wants_look_after) for slot, one in owed.items()]
+    waiting = {slot.feed for slot in owed}
+    return sorted(
+        {
+            sight.source
+            for feed, moment in set(after)
+            for sight in survey.sights_of(survey.settings.feeds[feed])
+            if sight.seen_through is None or sight.seen_through < moment or (sight.trouble and feed in waiting)
+            if may_try_again(sight.failures, sight.last_look_at, survey.now)
+        }
+    )
+
+
+def is_still_true(survey: Survey, message: Message, owed: dict[Slot, Owed]) -> bool:
+    party = survey.settings.counterparties.get(message.counterparty or "")
+    ones = [case.slot and owed.get(case.slot) for case in message.cases]
+    return (
+        party is not None
+        and party.addresses.issuperset(message.recipients)
+        and all(one and (one.counterparty, one.due.rung) == (message.counterparty, message.rung) for one in ones)
+    )
+
+
+def write_chasers(session: Session, survey: Survey, owed: dict[Slot, Owed], unsent: Sequence[Message]) -> None:
+    """Leave one unsent digest for each counterparty and rung, which says just what is true now."""
+    digests: dict[tuple[str, int], Message] = {}
+    written: set[Slot | None] = set()
+    spoken_for: set[Slot | None] = set()
+    for message in (one for one in unsent if one.kind is Kind.CHASER):
+        slots = {case.slot for case in message.cases}
+        written |= slots
+        if not (message.edited_by or message.released_by):
+            digests[message.counterparty or "", message.rung] = message
+        elif is_still_true(survey, message, owed):  # a person's words are never rewritten
+            spoken_for |= slots
+        else:
+            message.stage = Stage.WITHDRAWN
+
+    groups = defaultdict(list)
+    for slot, one in owed.items():
+        # An outage holds what is written already; it does not withdraw it.
+        if slot not in spoken_for and (one.is_proven or slot in written):
+            groups[one.counterparty, one.due.rung].append(one.due)
+    for (name, rung), dues in groups.items():
+        message = digests.pop((name, rung), None) or Message(
+            kind=Kind.CHASER, stage=Stage.DRAFT, created_at=survey.now, counterparty=name, rung=rung
+        )
+        _write(survey, message, sorted(dues, key=lambda due: (due.business_date, due.slot)))
+        session.add(message)
+    for message in digests.values():
+        message.stage = Stage.WITHDRAWN
+
+
+def _write(survey: Survey, message: Message, dues: Sequence[Due]) -> None:
+    settings = survey.settings
+    party = settings.counterparties[message.counterparty or ""]
+    message.stage = Stage.QUEUED if party.chase == "auto" else Stage.DRAFT
+    message.recipients = list(party.escalate[message.rung - 1].to if message.rung else party.contacts)
+    cases = [Case(*due.slot) for due in dues]
+    if cases != message.cases:
+        asked = min((due.chased_at for due in dues if due.chased_at), default=None)
+        letters.write(
+            settings,
+            message,
+            "escalation" if message.rung else "chaser",
+            cases,
+            slots=[letters.slot_values(settings, due) for due in dues],
+            first_asked=asked and letters.local_time(asked, settings.feeds[dues[0].feed]),
+        )

@@ -1,0 +1,138 @@
+"""One round of comparing what should have come with what did, and of telling whoever can mend it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import parseaddr
+
+from sqlmodel import Session, col, select
+
+from landing_core.chasing import alarms, news
+from landing_core.chasing.chasers import Owed, owed_chasers, sources_to_look_at, write_chasers
+from landing_core.chasing.letters import from_line
+from landing_core.chasing.rejections import write_rejections
+from landing_core.chasing.team import Bulletin
+from landing_core.chasing.timing import may_try_again, open_since
+from landing_core.dock import Dock
+from landing_core.errors import Unavailable
+from landing_core.expectations.survey import Survey
+from landing_core.expectations.upkeep import LEASE, PATIENCE, write_survey
+from landing_core.feed_states import note_feeds
+from landing_core.manifest.files import Slot
+from landing_core.manifest.leases import Busy, HeldLease
+from landing_core.manifest.outbox import UNSENT, Kind, Message, Stage
+
+Looker = Callable[[Dock, Sequence[str]], Iterable[str] | None]  # is given sources, and may give back faults
+
+
+@dataclass
+class Checked:
+    looked_at: list[str] = field(default_factory=list)
+    sent: int = 0
+    drafts: int = 0  # that wait for a person, old and new
+    queued: int = 0  # still, after sending
+    faults: list[str] = field(default_factory=list)
+
+
+def look_now(dock: Dock, sources: Sequence[str]) -> list[str]:
+    from landing_core.landing.collecting import collect
+    from landing_core.processing.process import process
+
+    faults = []
+    for source in sources:
+        with suppress(Busy):  # its own process is looking, and the next check has the result
+            if not (look := collect(dock, source)).ok:
+                faults.append(f"{source}: {look.error}")
+    return faults + process(dock, {feed.name for source in sources for feed in dock.settings.feeds_of(source)}).faults
+
+
+def sources_needing_a_look(dock: Dock) -> list[str]:
+    with dock.manifest.read() as session:
+        survey = Survey(session, dock.settings, dock.now())
+        return sources_to_look_at(survey, owed_chasers(survey))
+
+
+def check(dock: Dock, look: Looker | None = look_now) -> Checked:
+    """`look` is called when a deadline has passed since a source's last good look. It need not wait for the
+    result: whatever is unproven is left for the next check. Pass None after looking at everything yourself.
+    """
+    checked = Checked()
+    if sources := _round(dock, checked, stops_to_look=look is not None):
+        # Outside the lease, since a portal can take minutes.
+        checked.looked_at = sources
+        checked.faults += (look and look(dock, sources)) or []
+        _round(dock, checked, stops_to_look=False)
+    if dock.settings.heartbeat:
+        from landing_core.chasing.transports import Transports
+
+        try:
+            with Transports(dock.settings) as transports:
+                transports.call(dock.settings.heartbeat, "The heartbeat URL")
+        except Unavailable as error:
+            checked.faults.append(str(error))
+    checked.faults = list(dict.fromkeys(checked.faults))
+    return checked
+
+
+def _round(dock: Dock, checked: Checked, stops_to_look: bool) -> list[str]:
+    with dock.lease(LEASE, PATIENCE) as lease:
+        with lease.write() as session:
+            note_feeds(session, dock.settings, dock.now())
+            news.follow_loads(session, dock.settings, dock.now())
+        with dock.manifest.read() as session:
+            survey = Survey(session, dock.settings, dock.now())
+            owed = owed_chasers(survey)
+        if stops_to_look and (sources := sources_to_look_at(survey, owed)):
+            return sources
+        with lease.write() as session:
+            unsent = _write(session, survey, owed)
+        bounced = _send(dock, lease, checked, [one for one in unsent if _may_go(survey, one, owed)])
+        checked.drafts, checked.queued = (sum(one.stage is stage for one in unsent) for stage in UNSENT)
+    return _round(dock, checked, stops_to_look=False) if bounced else []  # so that the team hears of it at once
+
+
+def _unsent(session: Session) -> Sequence[Message]:
+    return sorted(session.exec(select(Message).where(col(Message.stage).in_(UNSENT))), key=lambda one: one.id)
+
+
+def _write(session: Session, survey: Survey, owed: dict[Slot, Owed]) -> Sequence[Message]:
+    """One transaction, so that an alarm is never marked as told without the message that tells it."""
+    write_survey(session, survey)
+    stopped, unsent = news.stopped_files(session), _unsent(session)
+    write_chasers(session, survey, owed, unsent)
+    write_rejections(session, survey, stopped, unsent)
+
+    bulletin = Bulletin(session, survey.settings, survey.now)
+    alarms.of_our_side(bulletin, survey)
+    spoken_of = alarms.of_slots(bulletin, survey)
+    alarms.of_files(bulletin, (file for file in stopped if file.id not in spoken_of))
+    alarms.of_replies(bulletin, news.answers(session, survey.now, parseaddr(from_line(survey.settings))[1].lower()))
+    alarms.of_outbox(bulletin, session, survey, _unsent(session))
+    bulletin.post()
+    return _unsent(session)
+
+
+def _may_go(survey: Survey, message: Message, owed: dict[Slot, Owed]) -> bool:
+    settings = survey.settings
+    if message.stage is not Stage.QUEUED or not may_try_again(message.attempts, message.tried_at, survey.now):
+        return False
+    if message.kind in (Kind.CHANNEL, Kind.WEBHOOK):
+        return True
+    if settings.outgoing is None:
+        return False
+    if message.kind is Kind.CHASER:
+        ones = [owed[case.slot] for case in message.cases if case.slot]
+        return all(one.is_proven if message.released_by else one.may_go for one in ones)
+    party = settings.counterparties.get(message.counterparty or "")
+    return party is None or bool(message.released_by or open_since(settings, party, survey.now))
+
+
+def _send(dock: Dock, lease: HeldLease, checked: Checked, messages: Sequence[Message]) -> int:
+    if not messages:
+        return 0
+    from landing_core.chasing.sending import send_all
+
+    sent = send_all(dock, lease, messages)
+    checked.sent += sent.count
+    checked.faults += sent.faults
+    return sent.bounced

@@ -1,0 +1,78 @@
+"""Tell a partner why a file was rejected."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import timedelta
+
+from sqlmodel import Session, select
+
+from landing_core.chasing import letters
+from landing_core.chasing.replies import is_closed
+from landing_core.expectations.survey import Survey
+from landing_core.manifest.files import Arrival, File, base_part
+from landing_core.manifest.outbox import Case, Kind, Message, Stage
+from landing_core.outcomes import Status
+from landing_core.settings import Settings
+
+BACKLOG = timedelta(days=3)  # what came this long before we first saw the feed is history, not news
+MOST_UNASKED = 10  # more rejections than this at once suggest a fault in our own settings
+
+
+def case_of(file: File) -> Case:
+    return Case(file.feed or "", file.business_date, base_part(file.part), file.id)
+
+
+def still_stands(session: Session, case: Case) -> bool:
+    file = session.get(File, case.file_id)
+    return file is not None and file.status is Status.REJECTED and not is_closed(session, case)
+
+
+def write_rejections(session: Session, survey: Survey, news: Sequence[File], unsent: Sequence[Message]) -> None:
+    settings = survey.settings
+    for message in (one for one in unsent if one.kind is Kind.REJECTION):
+        cases = [case for case in message.cases if still_stands(session, case)]
+        if not cases or message.counterparty not in settings.counterparties:
+            message.stage = Stage.WITHDRAWN
+        elif cases != message.cases and not (message.edited_by or message.released_by):
+            _write(session, settings, message, cases)
+
+    # A file too broken to give its date takes that of the slot which it probably belongs to.
+    probable = {one.file.id: one.due.slot for one in survey.open.values() if one.file and one.is_near_miss}
+    groups = defaultdict(list)
+    for file in news:
+        feed = settings.feeds.get(file.feed or "")
+        party = settings.counterparties.get(feed.counterparty or "") if feed else None
+        if not (feed and party and party.contacts) or party.chase == "off":
+            continue
+        known = survey.feeds[feed.name]
+        if file.status is not Status.REJECTED or known.paused_at or file.arrived_at < known.first_seen_at - BACKLOG:
+            continue
+        arrival = session.get_one(Arrival, file.arrival_id)
+        people = tuple(one for one in party.contacts if not (arrival.automated and one.lower() == arrival.sender))
+        goes = party.chase == "auto" and bool(people) and _came_from_them_once(session, settings, file)
+        case = Case(*probable[file.id], file.id) if file.id in probable else case_of(file)
+        groups[feed.counterparty, people or party.contacts, goes].append((case, arrival))
+
+    for (name, recipients, goes), found in groups.items():
+        stage = Stage.QUEUED if goes and len(found) <= MOST_UNASKED else Stage.DRAFT
+        message = Message(kind=Kind.REJECTION, stage=stage, created_at=survey.now, counterparty=name)
+        message.recipients = list(recipients)
+        message.thread = thread_of(found[0][1]) if len(found) == 1 else []
+        _write(session, settings, message, [case for case, _ in found])
+        session.add(message)
+
+
+def thread_of(arrival: Arrival) -> list[str]:
+    return [arrival.message_id] if arrival.message_id and not arrival.automated else []
+
+
+def _came_from_them_once(session: Session, settings: Settings, file: File) -> bool:
+    """Not by way of a colleague, and not the same bytes again: a robot that resends must not start a loop."""
+    same_bytes = session.exec(select(File.id, File.feed, File.business_date).where(File.sha256 == file.sha256))
+    is_repeat = any(other < file.id and slot == [file.feed, file.business_date] for other, *slot in same_bytes)
+    return file.verified and not file.forwarded_by and file.source in settings.sources and not is_repeat
+
+
+def _write(session: Session, settings: Settings, message: Message, cases: Sequence[Case]) -> None:
+    files = [letters.file_values(session, settings, session.get_one(File, case.file_id)) for case in cases]
+    letters.write(settings, message, "rejection", cases, files=files)

@@ -1,0 +1,90 @@
+"""Send what is queued, and only then say so: after a crash, a repeat is better than silence."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from sqlalchemy import func, literal
+from sqlmodel import Session, col, update
+
+from landing_core.audit import AUTOMATIC, record
+from landing_core.chasing.transports import Bounced, Declined, Transports, url_of
+from landing_core.dock import Dock
+from landing_core.errors import FeeddockError
+from landing_core.expectations.plan import for_each_slot
+from landing_core.manifest.columns import storable
+from landing_core.manifest.expectations import Contact, Expectation
+from landing_core.manifest.leases import HeldLease
+from landing_core.manifest.outbox import Kind, Message, Stage
+from landing_core.settings import Settings
+from landing_core.wording import listed
+
+
+@dataclass
+class Sent:
+    count: int = 0
+    bounced: int = 0
+    faults: list[str] = field(default_factory=list)
+
+
+def send_all(dock: Dock, lease: HeldLease, messages: Sequence[Message]) -> Sent:
+    sent, dead = Sent(), set()
+    with Transports(dock.settings) as transports:
+        # Partners first, while what we tell them is freshest.
+        for message in sorted(messages, key=lambda one: (one.counterparty is None, one.kind is Kind.WEBHOOK, one.id)):
+            if not _is_addressed(dock.settings, message):
+                message.stage, message.error = Stage.WITHDRAWN, "The settings no longer have where it was to go."
+            elif (way := _way(dock.settings, message)) in dead:  # one time-out is enough
+                continue
+            elif fault := _attempt(dock, transports, message):
+                sent.faults.append(str(fault))
+                if not isinstance(fault, Declined):
+                    dead.add(way)
+            sent.count += message.stage is Stage.SENT
+            sent.bounced += message.stage is Stage.BOUNCED
+            with lease.write() as session:  # raises if another process has taken over, so that nothing goes twice
+                session.merge(message)
+                if message.counterparty and message.sent_at:
+                    _note_contact(session, dock, message)
+    return sent
+
+
+def _way(settings: Settings, message: Message) -> object:
+    return url_of(settings, message) if message.kind in (Kind.CHANNEL, Kind.WEBHOOK) else "mail"
+
+
+def _is_addressed(settings: Settings, message: Message) -> bool:
+    try:
+        _way(settings, message)
+        party = settings.counterparties[message.counterparty] if message.counterparty else None
+    except LookupError:
+        return False
+    return party is None or party.addresses.issuperset(message.recipients)
+
+
+def _attempt(dock: Dock, transports: Transports, message: Message) -> FeeddockError | None:
+    message.tried_at = dock.now()
+    try:
+        transports.deliver(message, message.tried_at)
+        message.stage, message.error = Stage.SENT, None
+    except Bounced as error:
+        message.stage, message.error = Stage.BOUNCED, storable(str(error))
+    except FeeddockError as error:
+        message.attempts, message.error = message.attempts + 1, storable(str(error))
+        return error
+    message.sent_at = dock.now()
+    # The team cannot be mailed that its own address fails.
+    return Declined(message.error) if message.error and not message.counterparty else None
+
+
+def _note_contact(session: Session, dock: Dock, message: Message) -> None:
+    now, cases = message.sent_at or dock.now(), message.cases
+    if message.kind is Kind.CHASER:
+        first = func.coalesce(col(Expectation.chased_at), literal(now, col(Expectation.chased_at).type))
+        climb = update(Expectation).values(rung=message.rung + 1, chased_at=first)
+        for_each_slot(session, climb, [case.slot for case in cases if case.slot])
+    said = f"Sent {message.kind} {message.id} to {listed(message.recipients)}. {message.error or ''}".strip()
+    for feed, file_id in sorted({(case.feed, case.file_id) for case in cases}) or [("", 0)]:
+        actor = message.released_by or AUTOMATIC
+        record(session, now, actor, "contacted", said, feed=feed or None, file_id=file_id or None)
+        if feed:
+            session.merge(Contact(feed=feed, at=now, recipients=message.recipients))

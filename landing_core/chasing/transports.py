@@ -1,0 +1,194 @@
+"""The ways out: SMTP or a mailbox for mail, Apprise for channels, HTTP for webhooks. No error names a URL."""
+
+import logging
+import re
+import smtplib
+import ssl
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from datetime import datetime
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import format_datetime, parseaddr
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from landing_core.chasing.letters import from_line, mailbox_of, one_line
+from landing_core.chasing.team import channel_key
+from landing_core.delivery import Collector
+from landing_core.errors import Unavailable, UsageError
+from landing_core.manifest.outbox import Kind, Message
+from landing_core.settings import Settings
+from landing_core.settings.contacts import Outgoing
+from landing_core.wording import first_line
+
+if TYPE_CHECKING:
+    import httpx
+    from apprise import Apprise
+
+_TIMEOUT = 10  # seconds
+_MESSAGE_ID = re.compile(r"<?([\w.!#$%&'*+/=^{|}~@-]{1,200})>?", re.ASCII)
+
+
+class Declined(Unavailable):
+    """The way is open, but this message was turned down for now."""
+
+
+class Bounced(Exception):
+    """An address is no good. The others, if any, have the mail."""
+
+
+class Transports(ExitStack):
+    """Each connection is opened when it is first needed, and shared by the messages that follow."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._settings = settings
+
+    def deliver(self, message: Message, now: datetime) -> None:
+        if message.kind is Kind.WEBHOOK:
+            self.call(url_of(self._settings, message), f"The webhook of {message.target}", message.body)
+        elif message.kind is Kind.CHANNEL:
+            channel = open_channel(url_of(self._settings, message))
+            if not channel.notify(title=message.subject, body=message.body, body_format="text"):
+                raise Unavailable(f"The team's {channel[0].service_name} channel did not take the message.")
+        elif self._outgoing.source:
+            self._mailbox.send(as_mail(self._settings, message, now))
+        else:
+            self._by_smtp(as_mail(self._settings, message, now))
+
+    def call(self, url: SecretStr, name: str, json: str | None = None) -> None:
+        import httpx
+
+        headers = {"Content-Type": "application/json"} if json else {}
+        try:
+            with self._http.stream(
+                "POST" if json else "GET", url.get_secret_value(), content=json, headers=headers
+            ) as reply:
+                if not reply.is_success:
+                    raise Unavailable(f"{name} answered {reply.status_code}.")
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise Unavailable(f"{name} could not be reached ({type(error).__name__}).") from None
+
+    @property
+    def _outgoing(self) -> Outgoing:
+        if self._settings.outgoing is None:
+            raise UsageError("No mail can be sent until the settings have [outgoing].")
+        return self._settings.outgoing
+
+    @cached_property
+    def _http(self) -> "httpx.Client":
+        import httpx
+
+        logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL
+        return self.enter_context(httpx.Client(timeout=_TIMEOUT, verify=ssl.create_default_context()))
+
+    @cached_property
+    def _mailbox(self) -> Collector:
+        return self.enter_context(closing(self._settings.source(self._outgoing.source or "").collector()))
+
+    @cached_property
+    def _smtp(self) -> smtplib.SMTP:
+        return self.enter_context(smtp_session(self._outgoing))
+
+    def _by_smtp(self, mail: EmailMessage) -> None:
+        server, is_for_nobody = self._smtp, False
+        with _smtp_faults(self._outgoing):
+            try:
+                refused = server.send_message(mail)
+            except smtplib.SMTPRecipientsRefused as error:
+                refused, is_for_nobody = error.recipients, True
+            except smtplib.SMTPDataError as error:
+                raise Declined(f"The mail server declined it: {_said(error.smtp_code, error.smtp_error)}") from None
+        if refused:
+            said = "; ".join(f"{address} ({_said(*answer)})" for address, answer in refused.items())
+            # 5.7 is about our right to send, which is for us to mend.
+            if is_for_nobody and any(code < 550 or b"5.7." in text for code, text in refused.values()):
+                raise Declined(f"The mail server declined {said}.")
+            raise Bounced(f"The mail server refused {said}.")
+
+
+def url_of(settings: Settings, message: Message) -> SecretStr:
+    """Raises LookupError once the settings no longer have it."""
+    if message.kind is Kind.CHANNEL:
+        return {channel_key(url): url for url in settings.team.channels}[message.target]
+    if url := settings.feeds[message.target].webhook or settings.webhook:
+        return url
+    raise LookupError(message.target)
+
+
+def open_channel(url: SecretStr) -> "Apprise":
+    from apprise import Apprise, AppriseAsset
+
+    logging.getLogger("apprise").setLevel(logging.CRITICAL + 1)  # its complaints quote the URL
+    channel = Apprise(asset=AppriseAsset(app_id="feeddock", async_mode=False))
+    if not channel.add(url.get_secret_value()):
+        raise UsageError("One of team.channels is not a URL that Apprise knows.")
+    return channel
+
+
+@contextmanager
+def smtp_session(outgoing: Outgoing) -> Iterator[smtplib.SMTP]:
+    with ExitStack() as stack:
+        with _smtp_faults(outgoing):
+            context = ssl.create_default_context()
+            if outgoing.ca_file:
+                context.load_verify_locations(outgoing.ca_file)
+            place = (outgoing.host or "", outgoing.smtp_port)
+            if outgoing.security == "tls":
+                server: smtplib.SMTP = smtplib.SMTP_SSL(*place, timeout=_TIMEOUT, context=context)
+            else:
+                server = smtplib.SMTP(*place, timeout=_TIMEOUT)
+            stack.callback(server.close)
+            if outgoing.security == "starttls":
+                server.starttls(context=context)
+            if outgoing.password:
+                server.login(
+                    outgoing.username or parseaddr(outgoing.sender or "")[1], outgoing.password.get_secret_value()
+                )
+        yield server
+        with suppress(OSError):
+            server.quit()
+
+
+@contextmanager
+def _smtp_faults(outgoing: Outgoing) -> Iterator[None]:
+    place = f"Mail cannot be sent through {outgoing.host}:{outgoing.smtp_port}"
+    try:
+        yield
+    except smtplib.SMTPResponseException as error:
+        raise Unavailable(f"{place}: {_said(error.smtp_code, error.smtp_error)}") from None
+    except UnicodeError:  # its own words would quote the password
+        raise Unavailable(f"{place}: the host, username and password must be in ASCII.") from None
+    except OSError as error:
+        raise Unavailable(f"{place}: {first_line(error)}") from None
+
+
+def _said(code: int, text: bytes | str) -> str:
+    return one_line(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}")[:300]
+
+
+def as_mail(settings: Settings, message: Message, now: datetime) -> EmailMessage:
+    sender = from_line(settings)
+    address = parseaddr(sender)[1]
+    mail = EmailMessage(SMTP.clone(cte_type="7bit"))
+    mail["From"], mail["To"], mail["Date"] = sender, ", ".join(message.recipients), format_datetime(now)
+    # The mail library would decode "=?…?=" in a partner's filename, line breaks and all.
+    mail["Subject"] = one_line(message.subject).replace("=?", "= ?")
+    # The same at every attempt, so that a repeat after a crash can be told for what it is.
+    unique = message.reference or f"feeddock.{message.created_at:%Y%m%d%H%M%S%f}"
+    mail["Message-ID"] = f"<{unique}.{message.id}@{address.rpartition('@')[2]}>"
+    mail["Auto-Submitted"] = "auto-generated"
+    mail["X-Auto-Response-Suppress"] = "OOF, AutoReply, RN, NRN"  # but not bounces, which we want
+    if thread := [
+        f"<{found[1]}>" for one in message.thread if "=?" not in one and (found := _MESSAGE_ID.fullmatch(one))
+    ]:
+        mail["In-Reply-To"], mail["References"] = thread[-1], " ".join(thread)
+    mailboxes = (mailbox_of(settings, case.feed) for case in message.cases)
+    reply_to = (settings.outgoing and settings.outgoing.reply_to) or next(filter(None, mailboxes), None)
+    if message.counterparty and reply_to not in (None, address):
+        mail["Reply-To"] = reply_to
+    mail.set_content(message.body)
+    return mail
