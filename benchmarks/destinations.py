@@ -5,6 +5,7 @@ import functools
 import random
 import statistics
 import tempfile
+import tomllib
 from collections.abc import Callable, Iterator
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -12,7 +13,7 @@ from pathlib import Path
 import polars as pl
 
 from benchmarks.racing import arguments, timed
-from benchmarks.workloads import FIRST_DAY, despatch_csv
+from benchmarks.workloads import COLUMNS, FIRST_DAY, despatch_csv
 from landing_core.destinations import open_destination
 from landing_core.destinations.base import Destination, Load, Receipt
 from landing_core.settings.feed import Feed
@@ -39,8 +40,8 @@ def one_file(number: int, day: int, rows: pl.DataFrame) -> Load:
 
 def steps(rows: pl.DataFrame) -> dict[str, Step]:
     """In order: a later step may build on an earlier."""
-    big, many = Feed(name="big", source=("drop",)), Feed(name="many", source=("drop",))
-    keyed = Feed(name="keyed", source=("drop",), load="upsert", key=("consignment",))
+    feed = functools.partial(Feed, source=("drop",), columns=tomllib.loads(COLUMNS))
+    big, many, keyed = feed(name="big"), feed(name="many"), feed(name="keyed", load="upsert", key=("consignment",))
     small = [one_file(n + 1, n, rows.slice(n * 200 % rows.height, 200)) for n in range(SMALL_FILES)]
     tenth, few = rows.head(rows.height // 10), rows.head(200)
     return {

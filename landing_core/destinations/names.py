@@ -3,6 +3,7 @@
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 _MOST_BYTES = 63  # PostgreSQL's limit, past which it cuts a name short without a word
 _UNFIT = re.compile("[\x00-\x1f\ud800-\udfff\U00010000-\U0010ffff]|\\s$")
@@ -30,6 +31,7 @@ def fitted(name: str) -> str:
     return f"{start}_{_digest(name)}"
 
 
+@lru_cache(maxsize=4096)
 def column_name(name: str) -> str:
     return f"{name}_" if _TAKEN.fullmatch(name) else fitted(name)
 

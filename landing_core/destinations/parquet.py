@@ -8,19 +8,19 @@ a killed process left.
 import os
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date
 from pathlib import Path
 
 import polars as pl
-from polars.io.plugins import register_io_source
 
 from landing_core.destinations.base import Load, Receipt
 from landing_core.destinations.dialects.base import Database
 from landing_core.destinations.dialects.sqlite import SQLite
 from landing_core.destinations.ledger import Holding, Ledger
 from landing_core.destinations.names import TableName, file_name
-from landing_core.destinations.slots import Change, Lineage, batches, miscounts
+from landing_core.destinations.slots import Change, Lineage, lineage, miscounts
 from landing_core.destinations.sql import SqlDestination
 from landing_core.destinations.target import Target, promised
 from landing_core.errors import Unavailable, UsageError
@@ -28,6 +28,7 @@ from landing_core.settings.feed import Feed
 from landing_core.store.local import flush_folder
 from landing_core.wording import first_line
 
+_WRITERS = 4  # so that one file is flushed while the next is encoded
 _DRAFTS = ".drafts"
 _PENDING = TableName("", "feeddock_pending")
 _MOVE = {"path": pl.String(), "draft": pl.String()}  # with no draft, the path is deleted
@@ -95,7 +96,9 @@ class _SlotFiles(Target):
     def apply(self, change: Change) -> None:
         schema, drafts = self.schema(), self._root / _DRAFTS
         drafts.mkdir(exist_ok=True)
-        written = {self._path(load.receipt): self._draft(load, schema, drafts) for load in change.added}
+        with ThreadPoolExecutor(_WRITERS) as pool:
+            names = pool.map(lambda load: self._draft(load, schema, drafts), change.added)
+            written = {self._path(load.receipt): name for load, name in zip(change.added, names, strict=True)}
         flush_folder(drafts)
         gone = {self._path(receipt): None for receipt in change.withdrawn if self._path(receipt) not in written}
         self._schedule({**written, **gone})
@@ -126,15 +129,13 @@ class _SlotFiles(Target):
 
     def _draft(self, load: Load, schema: dict[str, pl.DataType], drafts: Path) -> str:
         """Every column of the table, in its order, whether or not this file has it."""
-
-        def pieces(*_: object) -> Iterator[pl.DataFrame]:
-            for batch in batches([load], self.names):
-                yield pl.concat([pl.DataFrame(schema=schema), batch], how="diagonal")
-
-        rows = register_io_source(pieces, schema=schema)
+        assert load.table is not None
+        rows = load.table.lazy().rename({name: self.name_for(name) for name in load.table.schema})
+        day, file_id = lineage(load.receipt)
+        stamped = rows.with_columns(_business_date=day, _file_id=pl.lit(file_id, pl.Int64))
         name = secrets.token_hex(12)
         with (drafts / name).open("xb") as sink:
-            rows.sink_parquet(sink)
+            pl.concat([pl.LazyFrame(schema=schema), stamped], how="diagonal").sink_parquet(sink)
             sink.flush()
             os.fsync(sink.fileno())
         return name
@@ -149,7 +150,7 @@ class _SlotFiles(Target):
     def _files(self) -> list[Path]:
         return sorted(self._folder.glob(_SLOT_FILES))
 
-    def _has_rows(self) -> bool:
+    def _has_rows(self, table: TableName) -> bool:
         return any(_scan(path).select(pl.len()).collect().item() for path in self._files())
 
     def _refuse_foreign_folder(self) -> None:

@@ -1,6 +1,6 @@
 """What a call to `load` comes to, and what receipts promise. Nothing here touches a database."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
@@ -61,14 +61,14 @@ def miscounts(promised: Mapping[Lineage, int], found: Mapping[Lineage, int], pla
     ]
 
 
-def batches(loads: Iterable[Load], names: Mapping[str, str]) -> Iterator[pl.DataFrame]:
+def batches(loads: Iterable[Load], name_for: Callable[[str], str]) -> Iterator[pl.DataFrame]:
     """The loads' rows with their lineage, under the table's names for the columns. Small files share a batch."""
     gathered: list[tuple[Receipt, pl.DataFrame]] = []
     size = 0.0
     for load in loads:
         for piece in load.table.batches() if load.table else ():
             if piece.height:
-                gathered.append((load.receipt, _renamed(piece, names)))
+                gathered.append((load.receipt, _renamed(piece, name_for)))
                 size += piece.estimated_size()
             if size >= _BATCH_BYTES:
                 yield _joined(gathered)
@@ -77,8 +77,8 @@ def batches(loads: Iterable[Load], names: Mapping[str, str]) -> Iterator[pl.Data
         yield _joined(gathered)
 
 
-def _renamed(piece: pl.DataFrame, names: Mapping[str, str]) -> pl.DataFrame:
-    changed = {name: names[name] for name in piece.columns if names[name] != name}
+def _renamed(piece: pl.DataFrame, name_for: Callable[[str], str]) -> pl.DataFrame:
+    changed = {name: new for name in piece.columns if (new := name_for(name)) != name}
     return piece.rename(changed) if changed else piece
 
 

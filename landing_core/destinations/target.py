@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
+from functools import cached_property
 
 import polars as pl
 
@@ -31,20 +32,17 @@ class Target:
         self.table = database.table(feed.table_name)
         self.history = self.table.beside("__history")  # only an upsert feed fills one
         self.label = database.label(self.table)
-        self.names: dict[str, str] = {}  # the table's name for each column of the files; `prepare` finds them
 
     def prepare(self, loads: Iterable[Load], holdings: Sequence[Holding]) -> None:
         """All the DDL, which must come before any row changes: MySQL commits it at once."""
-        columns = self.own_columns(self.table)
-        self._check_holdings(holdings, exists=bool(columns))
-        self._shape(self.table, columns, self._wanted(loads, columns))
+        self._shape(self.table, self._wanted(loads), holdings)
         if self.feed.load != "snapshot" and sum(holding.row_count for holding in holdings) >= INDEX_FROM_ROWS:
             self.database.ensure_index(self.table, "slot", SLOT_COLUMNS)
 
     def apply(self, change: Change) -> None:
         for slots in self.conditions(change.withdrawn):
             self.database.delete(self.table, slots)
-        for batch in batches(change.added, self.names):
+        for batch in batches(change.added, self.name_for):
             self.database.insert(self.table, batch)
 
     def drop(self) -> None:
@@ -65,6 +63,15 @@ class Target:
         dtypes = {name: self.database.dtype(kind) for name, kind in self.own_columns(self.table).items()}
         return {name: dtype for name, dtype in dtypes.items() if dtype is not None}
 
+    def name_for(self, column: str) -> str:
+        """The table's name for a file's column. Case is ignored: SQLite and MySQL do so, and partners change it."""
+        name = column_name(column)
+        return self._names.setdefault(name.lower(), name)
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
+        return {name.lower(): name for name in (*LINEAGE_COLUMNS, *self.own_columns(self.table))}
+
     def own_columns(self, table: TableName) -> dict[str, str]:
         columns = self.database.columns(table)
         if columns and not columns.keys() >= LINEAGE_COLUMNS.keys():
@@ -82,44 +89,35 @@ class Target:
         )
 
     def needs_rebuild(self, why: str) -> NeedsRebuild:
-        return NeedsRebuild(
-            f"{why} Run `feeddock replay --feed {self.feed.name} --rebuild` to make the table anew from the stored files."
-        )
+        command = f"feeddock replay --feed {self.feed.name} --rebuild"
+        return NeedsRebuild(f"{why} Run `{command}` to make the table anew from the stored files.")
 
     def _is_slot(self, slot: Lineage, prefix: str = "") -> str:
         return f"({prefix}_business_date = {self.database.literal(slot[0])} AND {prefix}_file_id = {slot[1]:d})"
 
-    def _check_holdings(self, holdings: Sequence[Holding], exists: bool) -> None:
-        for holding in holdings:
-            if holding.table != self.label:
-                raise self.needs_rebuild(
-                    f'The feed\'s rows are in "{holding.table}", but its table is now "{self.label}".'
-                )
-            if holding.mode != load_mode(self.feed):
-                raise self.needs_rebuild(
-                    f'The table "{self.label}" was loaded as {holding.mode}, but the feed now says {load_mode(self.feed)}.'
-                )
+    def _check_holdings(self, table: TableName, holdings: Sequence[Holding], exists: bool) -> None:
+        label, mode = self.database.label(table), load_mode(self.feed)
+        for held in holdings:
+            if held.table != self.label:
+                raise self.needs_rebuild(f'The feed was loaded into "{held.table}", but its table is now "{label}".')
+            if held.mode != mode:
+                raise self.needs_rebuild(f'The table "{label}" was loaded as {held.mode}, but the feed says {mode}.')
         if holdings and not exists:
-            raise self.needs_rebuild(f'The table "{self.label}" has been dropped.')
-        if exists and not holdings and self._has_rows():
-            raise self.needs_rebuild(f'The table "{self.label}" has rows for which feeddock_loads has no receipt.')
+            raise self.needs_rebuild(f'The table "{label}" has been dropped.')
+        if exists and not holdings and self._has_rows(table):
+            raise self.needs_rebuild(f'The table "{label}" has rows for which feeddock_loads has no receipt.')
 
-    def _has_rows(self) -> bool:
-        return bool(self.database.query(f"SELECT 1 FROM {self.database.quoted(self.table)} LIMIT 1"))
+    def _has_rows(self, table: TableName) -> bool:
+        return bool(self.database.query(f"SELECT 1 FROM {self.database.quoted(table)} LIMIT 1"))
 
-    def _wanted(self, loads: Iterable[Load], columns: Iterable[str]) -> Schema:
-        """Letter case does not tell columns apart: SQLite and MySQL ignore it, and partners change it."""
-        given: dict[str, pl.DataType] = {}
-        for load in loads:
-            given.update(load.table.schema if load.table else {})
-        known = {name.lower(): name for name in (*LINEAGE_COLUMNS, *columns)}
-        for name in (*given, *self.feed.key):
-            self.names[name] = known.setdefault(column_name(name).lower(), column_name(name))
-        data = {self.names[name]: dtype for name, dtype in given.items() if self.names[name] not in LINEAGE_COLUMNS}
-        return {**data, **LINEAGE_COLUMNS}
+    def _wanted(self, loads: Iterable[Load]) -> Schema:
+        given = {name: dtype for load in loads if load.table for name, dtype in load.table.schema.items()}
+        named = {self.name_for(name): dtype for name, dtype in given.items()}
+        return {name: dtype for name, dtype in named.items() if name not in LINEAGE_COLUMNS} | dict(LINEAGE_COLUMNS)
 
-    def _shape(self, table: TableName, columns: Mapping[str, str], wanted: Schema, keys: Sequence[str] = ()) -> None:
-        database = self.database
+    def _shape(self, table: TableName, wanted: Schema, holdings: Sequence[Holding], keys: Sequence[str] = ()) -> None:
+        database, columns = self.database, self.own_columns(table)
+        self._check_holdings(table, holdings, exists=bool(columns))
         if not columns:
             database.create_schema(table.schema)
             database.create_table(table, wanted, keys)

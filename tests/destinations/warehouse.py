@@ -23,7 +23,7 @@ def day(number):
 
 
 def make_feed(name="despatches", **settings):
-    return Feed(name=name, source="drop", columns={"id": {"type": "text"}, "n": {"type": "integer"}}, **settings)
+    return Feed(name=name, source="drop", **{"columns": {"id": "text", "n": "integer"}} | settings)
 
 
 FEED = make_feed()
@@ -85,4 +85,4 @@ class Warehouse:
             names = ", ".join('"' + name.replace('"', '""') + '"' for name in columns)
             return self.sql(f"select {names} from {table} order by {', '.join(order)}")
         frames = [pl.read_parquet(path) for path in self.files(table)]
-        return pl.concat(frames, how="diagonal").sort(order)[list(columns)].rows() if frames else []
+        return pl.concat(frames, how="diagonal").sort(order).select(columns).rows() if frames else []

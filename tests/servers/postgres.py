@@ -24,6 +24,8 @@ class Postgres:
         if self._user:
             shutil.chown(folder, self._user)
         self._call("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+        rules = ["host all postgres 127.0.0.1/32 trust", "host all all 127.0.0.1/32 scram-sha-256"]
+        Path(folder, "data/pg_hba.conf").write_text("\n".join(rules))  # a role that a test makes needs its password
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -k {self.folder}"

@@ -132,7 +132,7 @@ class MySQL(Database):
 
     def _index_columns(self, columns: Schema) -> str:
         texts = [name for name, dtype in columns.items() if dtype == pl.String]
-        prefix = f"({_INDEX_CHARACTERS // len(texts)})" if len(texts) > 1 else ""
+        prefix = f"({min(_KEY_CHARACTERS, _INDEX_CHARACTERS // len(texts))})" if texts else ""
         return ", ".join(self.quoted(name) + (prefix if name in texts else "") for name in columns)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 from urllib.parse import quote, urlencode
 
-import adbc_driver_postgresql
+import adbc_driver_postgresql  # type: ignore[import-untyped]
 import polars as pl
 from adbc_driver_manager import AdbcConnection, AdbcStatement, Error
 
@@ -102,10 +102,8 @@ class PostgreSQL(Database):
         return {row[0]: row[1] for row in rows}
 
     def indexes(self, table: TableName) -> list[str]:
-        sql = (
-            f"SELECT relname::text FROM pg_index JOIN pg_class ON oid = indexrelid WHERE indrelid = {self._oid(table)}"
-        )
-        return [name for (name,) in self.query(sql)]
+        where = f"oid = indexrelid AND indrelid = {self._oid(table)}"
+        return [name for (name,) in self.query(f"SELECT relname::text FROM pg_index, pg_class WHERE {where}")]
 
     def version(self) -> str:
         return " ".join(self.query("SELECT version()")[0][0].split()[:2])
