@@ -2,8 +2,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from collectors.mailbox import MailboxSource
-from collectors.microsoft import EntraApp, HttpsUrl
+from collectors.mail.microsoft import EntraApp, HttpsUrl
+from collectors.mail.settings import MailboxSource
 from landing_core.delivery import Collector
 from landing_core.settings.base import Duration, duration
 

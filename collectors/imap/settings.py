@@ -3,8 +3,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, SecretStr, model_validator
 
-from collectors.mailbox import MailboxSource
-from collectors.microsoft import CLOUDS, EntraApp, HttpsUrl
+from collectors.mail.microsoft import CLOUDS, EntraApp, HttpsUrl
+from collectors.mail.settings import MailboxSource
 from landing_core.delivery import Collector
 from landing_core.settings.base import ExistingFile, Model
 

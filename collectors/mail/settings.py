@@ -1,6 +1,6 @@
 """The settings of any mailbox, whichever protocol reads it."""
 
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, timedelta
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -17,11 +17,11 @@ class MailboxSource(MailSource):
     junk: bool = True
     """Read the Junk folder as well, if the mailbox has one."""
     since: date | None = None
-    """Pass over mail that arrived before this day (UTC). By default the whole mailbox is read."""
+    """Pass over mail that arrived before this day. By default the whole mailbox is read."""
     move_to: FolderName = "Collected"
     """With `after = "move"`, the folder that takes what has landed. It is made if need be."""
-    timeout: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=60)
-    """How long a server that has let us in may stay silent. Getting in has a sixth of this at each step."""
+    timeout: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=30)
+    """How long the server may stay silent. Connecting has a fifth of this."""
     ca_file: ExistingFile | None = None
     """A PEM file of authorities to trust beside the system's. Certificates are always verified."""
 
@@ -32,10 +32,6 @@ class MailboxSource(MailSource):
         return self
 
     @property
-    def earliest(self) -> datetime:
-        return datetime.combine(self.since or date(1, 1, 2), time(), UTC)
-
-    @property
     def connect_timeout(self) -> float:
         """Short, so that a server that accepts and then says nothing is found out in seconds."""
-        return self.timeout.total_seconds() / 6
+        return self.timeout.total_seconds() / 5

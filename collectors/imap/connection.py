@@ -1,0 +1,211 @@
+"""One signed-in IMAP connection, and the few commands that we send on it."""
+
+import imaplib
+import re
+import socket
+import ssl
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import NamedTuple
+
+from imap_tools import FolderInfo, MailBox, MailBoxStartTls, MailBoxUnencrypted
+from imap_tools.utils import encode_folder
+
+from collectors.downloads import TooLarge, spool
+from collectors.imap.faults import Refused, sign_in_fix, talking_to
+from collectors.imap.settings import ImapSource
+from collectors.imap.wire import Wire
+from collectors.mail.pending import LARGEST_MAIL
+from landing_core.content import IN_MEMORY, Content
+from landing_core.errors import Unavailable
+
+_TAG = b"feeddock "  # one command is in flight at a time, so one tag will do
+_LITERAL = re.compile(rb"\{(\d+)\}\r\n")
+_UID = re.compile(rb"[( ]UID (\d+)", re.IGNORECASE)
+_INTERNALDATE = re.compile(rb'INTERNALDATE "([^"]+)"', re.IGNORECASE)
+_EXISTS = re.compile(rb"\* (\d+) EXISTS", re.IGNORECASE)
+
+
+class Opened(NamedTuple):
+    """A folder, as the server described it on opening."""
+
+    validity: int
+    mails: int
+    next_uid: int | None
+
+
+class Connection:
+    def __init__(self, source: ImapSource, context: ssl.SSLContext | None, token: str | None) -> None:
+        self._source = source
+        with talking_to(source):
+            self._box = _connect(source, context)
+        self._link: socket.socket = self._box.client.sock
+        self._wire = Wire(self._link)
+        # One buffer must serve imaplib's commands and ours.
+        self._box.client.read, self._box.client.readline = self._wire.read, self._wire.readline  # type: ignore[method-assign]
+        self._allow(source.timeout.total_seconds())
+        self._capabilities: list[str] = []
+        try:
+            self._sign_in(token)
+        except Unavailable:
+            self.close()
+            raise
+
+    def can(self, capability: str) -> bool:
+        """Asked anew, since servers list more once we are signed in."""
+        self._capabilities = self._capabilities or b" ".join(self._command("CAPABILITY")).decode("latin-1").split()
+        return capability in map(str.upper, self._capabilities)
+
+    def is_alive(self) -> bool:
+        self._allow(self._source.connect_timeout)
+        try:
+            self._command("NOOP")
+        except Unavailable:
+            return False
+        self._allow(self._source.timeout.total_seconds())
+        return True
+
+    def folders(self) -> list[FolderInfo]:
+        with talking_to(self._source):
+            return self._box.folder.list()
+
+    def create(self, folder: str) -> None:
+        with talking_to(self._source):
+            self._box.folder.create(folder)
+
+    def open(self, folder: str, *, to_change: bool = False) -> Opened:
+        said = b"".join(self._command(f"{'SELECT' if to_change else 'EXAMINE'} {_name(folder)}"))
+        validity, next_uid = (re.search(rb"\[%b (\d+)\]" % word, said) for word in (b"UIDVALIDITY", b"UIDNEXT"))
+        if validity is None:
+            raise Unavailable(f'The server gives "{folder}" no UIDVALIDITY, so its mail cannot be kept track of.')
+        mails = _EXISTS.search(said)
+        return Opened(int(validity[1]), int(mails[1]) if mails else 0, int(next_uid[1]) if next_uid else None)
+
+    def search(self, uids: str, since: date | None = None, also: str = "") -> list[int]:
+        day = f"SINCE {since.day}-{imaplib.Months[since.month]}-{since.year:04}" if since else ""  # type: ignore[attr-defined]
+        lines = self._command(" ".join(filter(None, ["UID SEARCH UID", uids, day, also])))
+        found = (line.split()[2:] for line in lines if line.upper().startswith(b"* SEARCH"))
+        return sorted({int(word) for words in found for word in words if word.isdigit()})
+
+    def arrivals(self, uids: str) -> dict[int, datetime]:
+        times = {}
+        for text, _ in self._replies(f"UID FETCH {uids} (UID INTERNALDATE)"):
+            if (uid := _UID.search(text)) and (stamp := _INTERNALDATE.search(text)):
+                with suppress(ValueError, OverflowError):
+                    moment = parsedate_to_datetime(stamp[1].decode("latin-1").replace("-", " ", 2))
+                    times[int(uid[1])] = moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        return times
+
+    def fetch(self, uids: Iterable[int], scratch: Path | None, part: str = "") -> Iterator[tuple[int, Content]]:
+        """Each mail as it comes off the wire. While the caller is busy, the server waits on a full socket."""
+        for text, literal in self._replies(f"UID FETCH {uid_set(uids)} (UID BODY.PEEK[{part}])", scratch):
+            if literal and (uid := _UID.search(text)):
+                yield int(uid[1]), literal
+
+    def move(self, uids: Sequence[int], folder: str) -> None:
+        """Never a plain EXPUNGE or CLOSE, which would purge what other people have marked as deleted."""
+        which = uid_set(uids)
+        if self.can("MOVE"):
+            self._command(f"UID MOVE {which} {_name(folder)}")
+            return
+        self._command(f"UID COPY {which} {_name(folder)}")
+        self._command(rf"UID STORE {which} +FLAGS.SILENT (\Deleted)")
+        if self.can("UIDPLUS"):
+            self._command(f"UID EXPUNGE {which}")
+
+    def idle(self, seconds: float) -> None:
+        """Return when the open folder's count of mail is announced, or after `seconds`."""
+        until, announced = time.monotonic() + seconds, False
+        with talking_to(self._source):
+            self._link.sendall(_TAG + b"IDLE\r\n")
+            while not (line := self._wire.readline()).startswith(b"+"):
+                if line.startswith(_TAG):
+                    raise imaplib.IMAP4.error(line.removeprefix(_TAG))
+                announced = announced or bool(_EXISTS.match(line))
+            with suppress(TimeoutError):
+                while not announced and (left := until - time.monotonic()) > 0:
+                    self._allow(left)
+                    announced = bool(_EXISTS.match(self._wire.readline()))
+            self._allow(self._source.connect_timeout)
+            self._link.sendall(b"DONE\r\n")
+            list(self._until_done(None))
+            self._allow(self._source.timeout.total_seconds())
+
+    def close(self) -> None:
+        with suppress(OSError):
+            self._allow(0)  # the server may be gone, so wait for nothing
+            self._link.send(_TAG + b"LOGOUT\r\n")
+        with suppress(OSError):
+            self._box.client.shutdown()
+
+    def _sign_in(self, token: str | None) -> None:
+        source = self._source
+        password = source.password.get_secret_value() if source.password else ""
+        both = source.username + password
+        sign_in = self._box.login if both.isascii() and both.isprintable() else self._box.login_utf8
+        try:
+            with talking_to(source):
+                (self._box.xoauth2 if token else sign_in)(source.username, token or password, initial_folder=None)
+                if source.microsoft:  # Exchange admits to missing rights only at the next command
+                    self._box.folder.list(search_args="INBOX")
+        except Refused as error:
+            fix = sign_in_fix(source, error.said)
+            raise Unavailable(f"The sign-in as {source.username} was refused: {error} {fix}") from None
+
+    def _allow(self, seconds: float) -> None:
+        self._link.settimeout(seconds)
+
+    def _command(self, command: str) -> list[bytes]:
+        return [text for text, _ in self._replies(command)]
+
+    def _replies(self, command: str, scratch: Path | None = None) -> Iterator[tuple[bytes, Content]]:
+        with talking_to(self._source):
+            self._link.sendall(_TAG + command.encode() + b"\r\n")
+            yield from self._until_done(scratch)
+
+    def _until_done(self, scratch: Path | None) -> Iterator[tuple[bytes, Content]]:
+        """Each untagged reply: its text, on both sides of any literal, and that literal."""
+        while not (line := self._wire.readline()).startswith(_TAG):
+            if line.startswith(b"* BYE"):
+                raise imaplib.IMAP4.abort(line.removeprefix(b"* BYE"))
+            text = line
+            literal: Content = b""
+            while size := _LITERAL.fullmatch(line, max(line.rfind(b"{"), 0)):
+                literal = self._literal(int(size[1]), scratch)
+                line = self._wire.readline()
+                text += line
+            yield text, literal
+        status, _, said = line.removeprefix(_TAG).partition(b" ")
+        if status.strip().upper() != b"OK":
+            raise imaplib.IMAP4.error(said)
+
+    def _literal(self, size: int, scratch: Path | None) -> Content:
+        if size > LARGEST_MAIL:
+            raise TooLarge(LARGEST_MAIL)
+        return spool(self._wire.pieces(size), scratch) if scratch and size > IN_MEMORY else self._wire.read(size)
+
+
+def uid_set(uids: Iterable[int]) -> str:
+    """1, 2, 3, 7 as "1:3,7"."""
+    runs: list[list[int]] = []
+    for uid in sorted(uids):
+        if runs and runs[-1][1] == uid - 1:
+            runs[-1][1] = uid
+        else:
+            runs.append([uid, uid])
+    return ",".join(str(first) if first == last else f"{first}:{last}" for first, last in runs)
+
+
+def _connect(source: ImapSource, context: ssl.SSLContext | None) -> MailBox | MailBoxStartTls | MailBoxUnencrypted:
+    if source.encryption == "none":
+        return MailBoxUnencrypted(*source.server, source.connect_timeout)
+    kind = MailBox if source.encryption == "tls" else MailBoxStartTls
+    return kind(*source.server, source.connect_timeout, ssl_context=context)
+
+
+def _name(folder: str) -> str:
+    return encode_folder(folder).decode()

@@ -1,0 +1,1 @@
+"""What the IMAP and Graph collectors share."""

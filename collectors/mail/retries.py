@@ -1,0 +1,51 @@
+"""Try again after a fault that may pass, and after no other."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import RetryCallState, Retrying, retry_if_exception_type
+
+from landing_core.errors import Unavailable
+
+T = TypeVar("T")
+
+TRIES = 3
+TRIES_WHEN_THROTTLED = 8
+FIRST_PAUSE = 0.3
+LONGEST_PAUSE = 60  # a server that asks for more is left until a later poll
+
+
+class Passing(Unavailable):
+    """A dropped connection or a busy server. `pause` is the wait that the server asked for, in seconds."""
+
+    def __init__(self, message: str, pause: float | None = None) -> None:
+        super().__init__(message)
+        self.pause = pause
+
+
+class Throttled(Passing):
+    """We ask too much. That says nothing about the mail that was asked for."""
+
+
+class Silent(Unavailable):
+    """Not tried again within a poll: a silent server has cost its time already."""
+
+
+def patiently(work: Callable[[], T]) -> T:
+    return Retrying(retry=retry_if_exception_type(Passing), wait=_pause, stop=_enough, reraise=True)(work)
+
+
+def _fault(state: RetryCallState) -> Passing:
+    fault = state.outcome and state.outcome.exception()
+    assert isinstance(fault, Passing)
+    return fault
+
+
+def _pause(state: RetryCallState) -> float:
+    asked = _fault(state).pause
+    return FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) if asked is None else asked
+
+
+def _enough(state: RetryCallState) -> bool:
+    tries = TRIES_WHEN_THROTTLED if isinstance(_fault(state), Throttled) else TRIES
+    return state.attempt_number >= tries or _pause(state) > LONGEST_PAUSE
