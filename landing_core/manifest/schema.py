@@ -2,11 +2,15 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sqlalchemy import Column, Connection, MetaData, String, Table, inspect, select
 from sqlmodel import SQLModel
 
 from landing_core.errors import UsageError
+
+if TYPE_CHECKING:
+    from alembic.config import Config
 
 HEAD = "0001"  # the newest revision in migrations/versions; a test holds the two together
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -42,8 +46,13 @@ def bring_up_to_date(connection: Connection) -> None:
 
 def migrate(connection: Connection) -> None:
     from alembic import command
+
+    command.upgrade(alembic_config(connection), "head")
+
+
+def alembic_config(connection: Connection) -> "Config":
     from alembic.config import Config
 
     config = Config(attributes={"connection": connection, "version_table": _VERSION.name})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
-    command.upgrade(config, "head")
+    return config

@@ -141,7 +141,7 @@ def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
 
 def _untrusting(settings: Settings) -> Iterator[tuple[str, str, str]]:
     for name, source in settings.sources.items():
-        if isinstance(source, MailSource) and source.verify_sender and not (source.authserv_id or source.provider):
+        if isinstance(source, MailSource) and source.lacks_authserv_id:
             yield "sources", name, f"authserv_id is required to verify senders; `feeddock doctor {name}` finds it."
 
 

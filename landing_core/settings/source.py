@@ -70,3 +70,7 @@ class MailSource(Source):
     def provider(self) -> Literal["microsoft", "google"] | None:
         """Set where the mailbox is known to be hosted, which presets `authserv_id`."""
         return None
+
+    @property
+    def lacks_authserv_id(self) -> bool:
+        return self.verify_sender and not (self.authserv_id or self.provider)

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint wheel-test lock docs
+
+demo: .venv/installed
+	$(BIN)/feeddock demo
+
+test: .venv/installed
+	scripts/install_servers.sh
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Install the built wheel outside the checkout, with no extras, and run the demo from it.
+wheel-test: .venv/installed
+	scripts/try_wheel.sh $(PYTHON)
+
+lock: .venv/installed
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		--extra all --group dev pyproject.toml --output-file requirements.lock
+
+docs: .venv/installed
+	$(BIN)/python scripts/write_reference.py
+
+.venv/installed: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
+	touch $@
