@@ -31,6 +31,8 @@ class Delivery:
     sender: str | None = None
     subject: str | None = None
     business_date: date | None = None
+    # The source has it but will not hand it over whole: a sentence for the clerk. It lands as one held file.
+    fault: str | None = None
 
 
 @dataclass(frozen=True)

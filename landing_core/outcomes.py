@@ -29,6 +29,7 @@ class Reason(StrEnum):
     STALE_COPY = "stale_copy"
     CLOSED = "closed"
     ROW_COUNT = "row_count"
+    UNFETCHED = "unfetched"
 
     UNREADABLE = "unreadable"
     TRUNCATED = "truncated"

@@ -11,6 +11,9 @@ need postgresql initdb
 need mariadb-server mariadbd
 need openssh-server sshd
 need chromium chromium
+need xvfb Xvfb
+need xauth xauth
+need xdotool xdotool
 [ -n "$missing" ] || exit 0
 
 if ! command -v apt-get >/dev/null; then

@@ -65,7 +65,7 @@ def commit(dock: Dock, source: str, batch: Prepared, lease: HeldLease, decided: 
         ids: dict[str, int] = {}
         if new:
             adding = insert(Arrival).returning(col(Arrival.identity), col(Arrival.id))
-            ids = dict(session.connection().execute(adding, [one.arrival for one, _ in new.values()]).tuples().all())
+            ids = dict(session.connection().execute(adding, [one.arrival for one, _ in new.values()]).all())
         if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
             session.connection().execute(insert(File), files)
         _move_cursor(session, source, batch.cursor)

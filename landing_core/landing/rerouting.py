@@ -83,7 +83,7 @@ def reopen(dock: Dock, arrival_id: int, keep: bool = True) -> Reopened:
         files = list(session.exec(select(File).where(File.arrival_id == arrival_id).order_by(col(File.id))))
         rules, answers = active_rules(session), answers_of(session, vars(arrival))
     reopened = Reopened(arrival, files)
-    if arrival.pruned_at:
+    if arrival.pruned_at or any(Reason.UNFETCHED in file.sealed for file in files):
         return reopened
     with dock.scratch() as scratch:
         content = dock.store.get(arrival.store_key, scratch)

@@ -12,6 +12,7 @@ from landing_core.delivery import Delivery
 from landing_core.landing.senders import Senders
 from landing_core.manifest.columns import storable
 from landing_core.manifest.files import ArrivalKind
+from landing_core.outcomes import Reason, Stop
 from landing_core.patterns import matches
 from landing_core.routing.label import MAIL_BODY, Label
 from landing_core.routing.matching import is_asked_for, listening_to, subject_fits
@@ -84,7 +85,10 @@ def _file(
     sender, subject = _text(delivery.sender), _text(delivery.subject)
     folders = [storable(name) for name in delivery.folder.split("/") if name]
     envelope = replace(envelope, sender=sender, subject=subject, path=folders)
-    found = open_file(delivery.filename or "", delivery.content, passwords(settings, envelope.source), scratch)
+    if delivery.fault:
+        found = [Found(delivery.filename or "", delivery.content, stop=Stop(Reason.UNFETCHED, delivery.fault))]
+    else:
+        found = open_file(delivery.filename or "", delivery.content, passwords(settings, envelope.source), scratch)
     items = [(one, item_of(envelope, one, sha256 if one.content is delivery.content else None)) for one in found]
     described: dict[str, Any] = {
         "kind": ArrivalKind.FILE,

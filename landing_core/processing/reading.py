@@ -55,7 +55,12 @@ class Reader:
                 raise Stop(Reason.EMPTY, "The file is empty (0 bytes). Ask for it to be sent again.")
             return None
         added_since = frozenset(feed.columns).difference(file.columns or feed.columns)
-        hints = Hints(file.business_date, self.date_order, feed.timezone, optional_columns=added_since)
+        hints = Hints(
+            file.business_date,
+            self.date_order,
+            feed.timezone,
+            **({"optional_columns": added_since} if added_since else {}),
+        )
         try:
             return read_table(content, feed, hints, scratch)
         except (Stop, FeeddockError, OSError):

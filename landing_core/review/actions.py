@@ -27,6 +27,7 @@ _WHAT_IT_NEEDS = {
     Reason.NO_FEED: "assign it a feed",
     Reason.SEVERAL_FEEDS: "assign it a feed",
     Reason.NO_DATE: "assign it a date",
+    Reason.UNFETCHED: "it must be saved from the mailbox and uploaded by hand",
     Reason.LOCKED: "its feed needs the password",
     Reason.MISSING_COLUMN: "map the column that was renamed, or get a corrected copy",
     Reason.BAD_VALUES: "load it without the bad rows, or get a corrected copy",

@@ -36,6 +36,8 @@ class Placement:
 
 
 def place(settings: Settings, label: Label, rules: Sequence[Rule] = (), decided: Decisions = UNDECIDED) -> Placement:
+    if Reason.UNFETCHED in label.sealed and decided.dismissed is None:  # there is nothing to route
+        return Placement(decided).stopped(Stop(Reason.UNFETCHED, label.sealed[1]))
     feeds = feeds_for(settings, label)
     decisions = _with_rules(decided, rules, label, feeds[0].name if len(feeds) == 1 else None)
     if decisions.feed in settings.feeds:

@@ -25,6 +25,7 @@ def run(
 
 def run_once() -> list[str]:
     from feeddock.passes import collect_all, process_all, tidy_all
+    from landing_core.chasing.check import check
 
     with open_dock() as dock:
         with progress("Collecting") as advance:
@@ -34,4 +35,5 @@ def run_once() -> list[str]:
             processed = process_all(dock, progress=advance)
         faults += report_processed(processed)
         faults += tidy_all(dock, [source for source, look in looks.items() if look and look.ok])
+        faults += check(dock, look=None).faults
     return faults
