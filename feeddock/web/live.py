@@ -1,0 +1,61 @@
+"""The dock behind the pages, which follows its settings files."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from feeddock.startup import read_settings
+from landing_core.dock import Dock
+from landing_core.errors import FeeddockError
+from landing_core.settings.loading import settings_files
+
+log = logging.getLogger(__name__)
+
+_LOOK_EVERY = 1.0  # seconds
+
+
+class Live:
+    def __init__(self, path: Path, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
+        self._path, self._clock = path.absolute(), clock
+        self._stamps = self._read_stamps()
+        self._refreshing, self._closed = threading.Lock(), threading.Event()
+        self.dock = Dock(read_settings(self._path), clock)
+        self.is_behind = False  # the files have changed, and are wrong
+
+    def refresh(self) -> None:
+        with self._refreshing:
+            if (stamps := self._read_stamps()) == self._stamps:
+                return
+            self._stamps = stamps
+            try:
+                old, self.dock = self.dock, Dock(read_settings(self._path), self._clock)
+            except FeeddockError as error:
+                self.is_behind = True
+                log.warning("The pages keep the settings that they had. %s", error)
+            else:
+                self.is_behind = False
+                old.close()  # requests that are under way keep their connections
+
+    def _read_stamps(self) -> dict[Path, tuple[int, int]]:
+        stamps = {}
+        for file in settings_files(self._path):
+            with suppress(OSError):
+                status = file.stat()
+                stamps[file] = status.st_mtime_ns, status.st_size
+        return stamps
+
+    def _follow(self) -> None:
+        while not self._closed.wait(_LOOK_EVERY):
+            self.refresh()
+
+    def __enter__(self) -> Self:
+        threading.Thread(target=self._follow, daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closed.set()
+        self.dock.close()
