@@ -73,11 +73,6 @@ def _pattern(text: str) -> str:
     return text
 
 
-def header_key(header: str) -> str:
-    """What is left of a name once case, spacing and punctuation are set aside."""
-    return "".join(filter(str.isalnum, header.casefold())) or header.strip()
-
-
 DateFormat = Annotated[str, AfterValidator(_date_format)]
 Bound = int | Decimal | date | datetime
 
@@ -170,6 +165,8 @@ class Reading(Model):
     """The one way that its dates are written, such as `"%d%m%y"`."""
     decimal_mark: Literal[".", ","] | None = None
     """How to read 1.234, where a file cannot settle it."""
+    negative_side: Literal["CR", "DR"] | None = None
+    """Which is below zero, where amounts end in CR or DR."""
     empty_markers: OneOrMore[str] | None = None
     """What stands for an empty cell in every column. By default NULL, N/A, - and their like do, except in text."""
     encoding: Annotated[str, AfterValidator(_encoding)] | None = None

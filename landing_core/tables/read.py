@@ -1,36 +1,78 @@
-"""Read a file's bytes as a feed's rows."""
+"""Read a file's bytes as a feed's rows: format, header, rows, then the checks that need them all."""
 
-import hashlib
+from collections.abc import Sequence
 from pathlib import Path
 
-import polars as pl
-
-from landing_core.content import Content, whole
+from landing_core.content import Content, size_of
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import Reading
+from landing_core.tables.formats import open_grids
+from landing_core.tables.grid import Grid
+from landing_core.tables.header import Header, check_header, choose
+from landing_core.tables.limits import MIB
+from landing_core.tables.pieces import Pieces
+from landing_core.tables.rows import RowReader
 from landing_core.tables.table import Hints, Table
-from landing_core.wording import first_line
+from landing_core.wording import listed, quoted
 
-_TYPES = {"text": pl.String(), "integer": pl.Int64(), "float": pl.Float64(), "boolean": pl.Boolean(), "date": pl.Date()}
+_HUGE = 128 * MIB  # so much that none of its rows is worth keeping in memory
 
 
 def read_table(content: Content, reading: Reading, hints: Hints, scratch: Path) -> Table:
-    schema = {
-        name: pl.Decimal(*column.size)
-        if column.kind == "decimal"
-        else _TYPES.get(column.kind, pl.Datetime("us", "UTC"))
-        for name, column in reading.columns.items()
-    }
-    try:
-        rows = pl.read_csv(whole(content), infer_schema=False, schema_overrides=schema).select(*schema)
-    except pl.exceptions.NoDataError:
-        raise Stop(Reason.EMPTY, "The file is empty.") from None
-    except pl.exceptions.ColumnNotFoundError as error:
-        raise Stop(Reason.MISSING_COLUMN, first_line(error)) from None
-    except pl.exceptions.PolarsError as error:
-        raise Stop(Reason.BAD_VALUES, first_line(error)) from None
-    if rows.is_empty() and reading.empty == "reject":
-        raise Stop(Reason.EMPTY, "The file has a header but no rows.")
-    fingerprint = hashlib.sha256(rows.sort(*schema).write_csv().encode()).hexdigest()
-    rows = rows.with_columns(_row=pl.int_range(1, pl.len() + 1, dtype=pl.Int64), _rescued=pl.lit(None, pl.String))
-    return Table([rows], rows.schema, rows.height, fingerprint)
+    """The rows, or Stop. A large table's rows lie in `scratch`, and last as long as it does."""
+    grid, header = _the_one(choose(open_grids(content, reading, scratch), reading), reading, hints)
+    return read_grid(grid, header, reading, hints, scratch, is_huge=size_of(content) > _HUGE)
+
+
+def read_grid(
+    grid: Grid, header: Header, reading: Reading, hints: Hints, scratch: Path, is_huge: bool = False
+) -> Table:
+    present = header.places.keys()
+    keys = dict.fromkeys([reading.key, *((name,) for name, column in reading.columns.items() if column.unique)])
+    unique = [key for key in keys if key and present >= {*key}]
+
+    rows = RowReader(grid, header, reading, hints)
+    pieces = Pieces(scratch, has_keys=bool(unique), is_huge=is_huge)
+    for batch in rows.batches():
+        rows.read(batch, pieces)
+    problems = rows.problems
+    for key in unique:
+        pieces.drop_repeats(key, problems)
+
+    if problems.row_count and (reading.bad_rows == "reject" or not pieces.row_count):
+        raise problems.stop(rows.data_row_count)
+    rows.verify_totals()
+    if not pieces.row_count and reading.empty == "reject":
+        raise Stop(
+            Reason.EMPTY,
+            'The file is empty: it has a header but no rows. If that is a nil return, set empty = "allow".',
+        )
+    return Table(
+        pieces.pieces,
+        rows.schema,
+        pieces.row_count,
+        pieces.fingerprint(),
+        problems.row_count,
+        sorted(problems.kept, key=lambda problem: problem.row),
+        _preamble(grid, header),
+        rows.date_order,
+    )
+
+
+def _the_one(best: Sequence[tuple[Grid, Header]], reading: Reading, hints: Hints) -> tuple[Grid, Header]:
+    grid, header = best[0]
+    check_header(header, reading, hints.optional_columns)
+    with_rows = [other.name or "" for other, its in best if any(map(any, other.top[its.index + 1 :]))]
+    if len(with_rows) > 1:
+        raise Stop(
+            Reason.AMBIGUOUS,
+            f"It is ambiguous which sheet to load: {listed(map(quoted, with_rows[:10]))} all have the feed's columns. "
+            f"Set sheet = {quoted(with_rows[0])}, or whichever is right.",
+        )
+    return grid, header
+
+
+def _preamble(grid: Grid, header: Header) -> list[str]:
+    joiner = ", " if grid.delimiter == "," else " "  # a title's own commas were taken for delimiters
+    lines = (joiner.join(cell.strip() for cell in row if cell) for row in grid.top[: max(header.index, 0)])
+    return [*grid.notes, *filter(None, lines)]

@@ -17,6 +17,11 @@ class Hints:
     business_date: date | None = None
     earlier_date_order: str | None = None  # as the feed's earlier loads showed it
     timezone: str = "UTC"  # of timestamps that name none
+    optional_columns: frozenset[str] = frozenset()  # may be absent, as from a file older than they are
+
+
+def load_piece(piece: pl.DataFrame | Path) -> pl.DataFrame:
+    return piece if isinstance(piece, pl.DataFrame) else pl.read_ipc(piece)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Table:
     date_order: str | None = None  # where the file's own values proved one
 
     def batches(self) -> Iterator[pl.DataFrame]:
-        return (piece if isinstance(piece, pl.DataFrame) else pl.read_ipc(piece) for piece in self.pieces)
+        return map(load_piece, self.pieces)
 
     def lazy(self) -> pl.LazyFrame:
         frames = [piece.lazy() if isinstance(piece, pl.DataFrame) else pl.scan_ipc(piece) for piece in self.pieces]

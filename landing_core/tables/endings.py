@@ -1,0 +1,73 @@
+"""Rows with too few or too many cells, and a file that stops in the middle of its last row."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.tables.grid import OPEN_QUOTE, Batch, Grid
+from landing_core.tables.header import Header
+from landing_core.tables.problems import problem
+from landing_core.tables.values.base import ColumnReader, trimmed
+from landing_core.wording import quoted
+
+
+class Widths:
+    """How many cells a row may have. Empty ones at its end are fine if the header or most rows have them too."""
+
+    def __init__(self, grid: Grid, header: Header) -> None:
+        self._width = len(header.cells)
+        self._least = max(place + 1 for place, cell in enumerate(header.cells) if cell)
+        usual = Counter(len(row) for row in grid.top[header.index + 1 : header.index + 30] if len(row) > 1)
+        self._most = max(self._width, *(width for width, _ in usual.most_common(1)), 0)
+
+    def complaints(self, batch: Batch) -> pl.Series | None:
+        widths = batch.widths
+        if widths is None or (widths.min() == widths.max() == self._width):
+            return None
+        width = pl.lit(widths)
+        beyond = [trimmed(pl.col(name)).is_not_null() for name in batch.cells.columns[self._width :]]
+        too_many = pl.any_horizontal(width > self._most, *beyond)
+        count = pl.format("{} fields where the header has {}", width, pl.lit(self._least))
+        return batch.cells.select(
+            pl.when(width == OPEN_QUOTE)
+            .then(pl.lit("has a quotation mark that is never closed (an open quote)"))
+            .when(width < self._least)
+            .then("is incomplete: it has too few cells, " + count)
+            .when(too_many)
+            .then("has too many cells, " + count + "; a value may hold the delimiter without quotes around it")
+        ).to_series()
+
+
+def check_ending(batch: Batch, readers: Sequence[ColumnReader], complaints: Mapping[str | None, pl.Series]) -> None:
+    """Many whole files lack a last line end, so that alone proves nothing: the last row must look cut as well."""
+    assert batch.widths is not None
+    last, width = batch.cells.height - 1, batch.widths[-1]
+    row = batch.as_written(last)
+    if width == OPEN_QUOTE:
+        sign = "stops inside an open quote"
+    elif None in complaints and "too few" in (complaints[None][-1] or ""):
+        sign = f"is incomplete, with too few fields ({width})"
+    elif (reader := next((r for r in readers if r.place == width - 1), None)) and _looks_cut(batch, reader):
+        sign = f"stops at {quoted(row[-1] or '')}, where the other rows' {reader.name} goes on"
+    else:
+        return
+    cut = problem(batch.first_row + last, None, None, sign, row)
+    message = f"The file seems to have been cut off (truncated). {cut.message}. Ask the sender for it again."
+    raise Stop(Reason.TRUNCATED, message, [cut])
+
+
+def _looks_cut(batch: Batch, reader: ColumnReader) -> bool:
+    """The last cell is the start of a shape that every cell above it has in full."""
+
+    def shape(cell: str | None) -> str:
+        text = re.sub(r"\d", "9", (cell or "").strip())
+        return (
+            re.sub(r"^.*?9(?=[.,]9+$|[.,]?$)", "9", text) if reader.column.is_number else re.sub(r"[^\W\d]", "a", text)
+        )
+
+    *others, last = map(shape, batch.cells.to_series(reader.place).tail(200))
+    enough = 10 if not last or reader.column.kind == "text" else 1 if reader.column.is_dated else 3
+    return len(others) >= enough and all(other != last and other.startswith(last) for other in others)

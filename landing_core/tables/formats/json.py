@@ -1,0 +1,70 @@
+"""JSON and JSON Lines."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from landing_core.content import Content, reader, size_of, whole
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Reading
+from landing_core.tables.formats.records import Number, document_grid, records_grid
+from landing_core.tables.grid import Grid
+from landing_core.tables.limits import DOCUMENT_BYTES, JSON_LINES_BYTES, MIB, check_size, too_deep
+from landing_core.wording import quoted
+
+
+def json_grid(text: Content, reading: Reading) -> Grid:
+    try:
+        if _has_a_record_a_line(text):
+            check_size(size_of(text), JSON_LINES_BYTES, "JSON Lines")
+            return records_grid("JSON Lines", _blocks(text), reading)
+        check_size(size_of(text), DOCUMENT_BYTES, "JSON")
+        return document_grid("JSON", _parse(whole(text).decode("utf-8-sig")), reading)
+    except RecursionError:
+        raise too_deep() from None
+    except UnicodeEncodeError:
+        raise Stop(Reason.UNREADABLE, "The JSON is damaged: a \\u escape gives half of a character.") from None
+
+
+def _record(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    record = dict(fields)
+    if len(record) < len(fields):
+        [(name, _)] = Counter(name for name, _ in fields).most_common(1)
+        raise Stop(
+            Reason.UNREADABLE,
+            f"A JSON record has the field {quoted(name)} more than once. Ask the sender to remove the duplicate.",
+        )
+    return record
+
+
+_DECODER = json.JSONDecoder(parse_float=Number, parse_int=Number, parse_constant=str, object_pairs_hook=_record)
+
+
+def _parse(text: str, lines_above: int = 0) -> Any:
+    try:
+        return _DECODER.decode(text)
+    except json.JSONDecodeError as error:
+        line = lines_above + error.lineno
+        if not text.rstrip().endswith(("}", "]")) or error.pos >= len(text.rstrip()):
+            said = f"The JSON is incomplete: it is cut off (truncated) at line {line}. Ask the sender for it again."
+            raise Stop(Reason.TRUNCATED, said) from None
+        said = f"The file is not valid JSON at line {line}, character {error.colno}: {error.msg.lower()}."
+        raise Stop(Reason.UNREADABLE, f"{said} Ask the sender for a corrected file.") from None
+
+
+def _has_a_record_a_line(text: Content) -> bool:
+    with reader(text) as stream:
+        lines = (line.strip(b"\xef\xbb\xbf \t\r\n") for line in iter(lambda: stream.readline(16 * MIB), b""))
+        filled = filter(None, lines)
+        first = next(filled, b"")
+        return first.startswith(b"{") and first.endswith(b"}") and next(filled, b"").startswith(b"{")
+
+
+def _blocks(text: Content) -> Iterator[list[Any]]:
+    above = 0
+    with reader(text) as stream:
+        while lines := stream.readlines(4 * MIB):
+            numbered = enumerate((line.decode().removeprefix("\ufeff").rstrip() for line in lines), above)
+            yield [_parse(line, number) for number, line in numbered if line]
+            above += len(lines)

@@ -1,0 +1,207 @@
+"""JSON and XML, once parsed into dicts and lists: find the records, and flatten them into rows."""
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Reading
+from landing_core.tables.grid import Batch, Grid, grid_of
+from landing_core.tables.header import Matcher
+from landing_core.tables.limits import MOST_NESTING, check_extent, too_deep
+from landing_core.wording import listed, quoted
+
+Record = dict[str, Any]
+OWN_TEXT = ""  # the key for the text of an XML element that has attributes too
+
+_SAMPLE = 200
+_MOST_PATHS = 1000
+_IS_NUMBER = "\0"  # ends the name of a column that says which cells of another were numbers
+
+
+class Number(str):
+    """A JSON number with a fraction, kept as it was written so that no digit is lost."""
+
+    __slots__ = ()
+
+
+def document_grid(format: str, document: Any, reading: Reading) -> Grid:
+    path = _steps(reading.records) if reading.records else _find_path(document, reading)
+    records = _follow(document, path)
+    if records is None:
+        raise Stop(
+            Reason.MISSING_COLUMN,
+            f'The file has nothing at "{reading.records}", where its records should be. '
+            "Correct the feed's records path, or ask the sender what has changed.",
+        )
+    notes = [f"{name}: {value}"[:200] for name, value in _scalars(document)] if path else []
+    return records_grid(format, [records], reading, notes)
+
+
+def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading, notes: Sequence[str] = ()) -> Grid:
+    frames, rows, filled = [], 0, 0
+    names: dict[str, None] = {}
+    for records in blocks:
+        if not all(isinstance(record, dict) for record in records):
+            raise Stop(Reason.UNREADABLE, f"The {format} has a list whose items are not records with named fields.")
+        records = list(_exploded(records, _steps(reading.explode))) if reading.explode else records
+        frame = pl.DataFrame(list(_flatten(records)))
+        names |= dict.fromkeys(name for name in frame.columns if not name.endswith(_IS_NUMBER))
+        rows, filled = rows + frame.height, filled + frame.height * frame.width
+        check_extent(rows, len(names), filled)
+        frames.append(frame)
+    whole = pl.concat(frames, how="diagonal", rechunk=True)
+    # A list without records names no fields, and so lacks none.
+    headers = _headers(list(names), reading) if names else list(reading.columns)
+    cells = pl.DataFrame([whole[name].alias(str(place)) for place, name in enumerate(names)])
+
+    def stored_as_number(place: int) -> pl.Series:
+        marks = whole.get_column(list(names)[place] + _IS_NUMBER, default=None)
+        return pl.repeat(False, whole.height, eager=True) if marks is None else marks.fill_null(False)
+
+    return grid_of(format, Batch(cells, stored_as_number=stored_as_number if names else None), headers, notes=notes)
+
+
+def _steps(path: str) -> tuple[str, ...]:
+    return tuple(step for step in re.split("/" if "/" in path else r"\.", re.sub(r"^\$|\[\*?]", "", path)) if step)
+
+
+def _children(node: Any, step: str) -> list[Any]:
+    """A step without a namespace's prefix matches in any."""
+    fields = node.items() if isinstance(node, dict) else ()
+    return [value for key, value in fields if step in (key, key.partition(":")[2])]
+
+
+def _items(values: Iterable[Any]) -> list[Any]:
+    return [item for value in values for item in (value if isinstance(value, list) else [value]) if item is not None]
+
+
+def _follow(document: Any, path: Sequence[str]) -> list[Any] | None:
+    nodes = _items([document])
+    # The path of an XML file may start at its root element, or just inside it.
+    if path and isinstance(document, dict) and len(document) == 1 and not _children(document, path[0]):
+        nodes = _items(document.values())
+    for step in path:
+        found = [child for node in nodes for child in _children(node, step)]
+        if nodes and not found:
+            return [] if all(node == {} for node in nodes) else None
+        nodes = _items(found)
+    return nodes
+
+
+def _find_path(document: Any, reading: Reading) -> tuple[str, ...]:
+    """Where the records that have most of the feed's columns lie; without columns, where most records do."""
+    matcher = Matcher(reading)
+    ranks = {}
+    for path, records in _candidates(_items([document]), ()):
+        sample = records[:_SAMPLE]
+        sample = list(_exploded(sample, _steps(reading.explode))) if reading.explode else sample
+        names = [column.name for column in _flatten(sample) if not column.name.endswith(_IS_NUMBER)]
+        ranks[path] = (len(matcher.places(_headers(names, reading))), len(records))
+        if len(ranks) == _MOST_PATHS:
+            break
+    best = max(ranks.values())
+    if not best[0] and best[1] <= 1 and (empty := _only_empty_list(document)) is not None:
+        return empty
+    tied = [path for path, rank in ranks.items() if rank[0] == best[0] and (rank[0] or rank == best)]
+    # A wrapper around one record has that record's columns too.
+    innermost = [path for path in tied if not any(other != path and other[: len(path)] == path for other in tied)]
+    if len(innermost) > 1 and best[0] == len(reading.columns) > 0:
+        paths = [quoted("/".join(path)) for path in innermost[:10]]
+        raise Stop(
+            Reason.AMBIGUOUS,
+            f"It is ambiguous which records to load: {listed(paths)} all have the feed's columns. "
+            f"Set records = {paths[0]}, or whichever is right.",
+        )
+    return innermost[0]
+
+
+def _candidates(nodes: Sequence[Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Record]]]:
+    if len(path) > MOST_NESTING:
+        raise too_deep()
+    records = [node for node in nodes if isinstance(node, dict)]
+    if records or not path:
+        yield path, records
+    below = defaultdict(list)
+    for record in records[:_SAMPLE]:
+        for key, value in record.items():
+            if isinstance(value, dict | list):
+                below[key].append(value)
+    for key, values in below.items():
+        yield from _candidates(_items(values), (*path, key))
+
+
+def _only_empty_list(document: Any) -> tuple[str, ...] | None:
+    """Where the records of a nil return would have been. An answer that reports an error is no nil return."""
+    found = []
+    for path, records in _candidates(_items([document]), ()):
+        for key, value in chain.from_iterable(record.items() for record in records):
+            if re.match("(?i)error|fault", key) and value:
+                return None
+            if value in ([], {}) and not re.match("(?i)error|warning|meta|link", key):
+                found.append((*path, key))
+    return found[0] if len(found) == 1 else None
+
+
+def _scalars(node: Any, depth: int = 3) -> Iterator[tuple[str, str]]:
+    for key, value in node.items() if isinstance(node, dict) and depth else ():
+        yield from [(key, value)] if isinstance(value, str) else _scalars(value, depth - 1)
+
+
+def _exploded(records: Iterable[Record], path: Sequence[str]) -> Iterator[Record]:
+    """A record without items still makes one row."""
+    step, *rest = path
+    for record in records:
+        key = next((key for key in record if step in (key, key.partition(":")[2])), None)
+        items = _items([record[key]]) if key else []
+        if rest:
+            items = list(_exploded((item for item in items if isinstance(item, dict)), rest))
+        yield from ({**record, key: item} for item in items or [None]) if key else [record]
+
+
+def _flatten(records: Sequence[Record], prefix: str = "", depth: int = 0) -> Iterator[pl.Series]:
+    """A column for each field. A nested record's fields get dotted names, and a list stays JSON."""
+    if depth > MOST_NESTING:
+        raise too_deep()
+    keys = dict.fromkeys(chain.from_iterable(records))
+    check_extent(len(records), len(keys), sum(map(len, records)))
+    for key in keys:
+        name = f"{prefix}.{key}" if prefix and key else prefix or key or "text"
+        values = [record.get(key) for record in records]
+        kinds = set(map(type, values))
+        if dict in kinds:
+            nested = [value if type(value) is dict else {} if value is None else {OWN_TEXT: value} for value in values]
+            yield from _flatten(nested, name, depth + 1)
+            continue
+        if Number in kinds:
+            yield pl.Series(name + _IS_NUMBER, [type(value) is Number for value in values], pl.Boolean)
+        if kinds & {list, bool}:
+            values = [_as_json(value) if isinstance(value, list | bool) else value for value in values]
+        yield pl.Series(name, values, pl.String).replace("", None)
+
+
+def _as_json(value: Any, depth: int = 0) -> str:
+    if depth > MOST_NESTING:
+        raise too_deep()
+    if isinstance(value, list):
+        return f"[{','.join(_as_json(item, depth + 1) for item in value)}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{_as_json(key)}:{_as_json(item, depth + 1)}' for key, item in value.items())}}}"
+    return value if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+
+
+def _headers(names: Sequence[str], reading: Reading) -> list[str]:
+    """The field "address.postcode" feeds a column "postcode", if no other field does."""
+    matcher = Matcher(reading)
+    headers, found = list(names), matcher.places(names)
+    taken = set(chain.from_iterable(found.values()))
+    leaves = ["" if place in taken else re.split("[.:]", name)[-1] for place, name in enumerate(names)]
+    for column, places in matcher.places(leaves).items():
+        if column not in found and len(places) == 1:
+            headers[places[0]] = leaves[places[0]]
+    return headers

@@ -1,0 +1,75 @@
+"""Survey an xls, by walking its BIFF records."""
+
+import io
+import struct
+from collections.abc import Iterator
+
+import olefile
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.tables.formats.surveys.base import Survey, damaged
+from landing_core.tables.limits import check_extent
+
+_FORMULA, _END, _DATE_MODE, _PASSWORD, _SHEET, _MERGES, _BOOL_OR_ERROR = 0x06, 0x0A, 0x22, 0x2F, 0x85, 0xE5, 0x205
+_CELLS = {_FORMULA, _BOOL_OR_ERROR, 0xBD, 0xFD, 0x203, 0x204, 0x27E}
+_ERRORS = {0: "#NULL!", 7: "#DIV/0!", 15: "#VALUE!", 23: "#REF!", 29: "#NAME?", 36: "#NUM!", 42: "#N/A"}
+
+
+def survey_xls(content: bytes) -> Survey:
+    found = Survey(content)
+    try:
+        stream = _stream(content)
+        for kind, data in _records(stream, 0):
+            if kind == _PASSWORD:
+                raise _locked()
+            if kind == _DATE_MODE:
+                found.counts_days_from_1904 = data[0] == 1
+            elif kind == _SHEET:
+                name = data[8:].decode("utf-16-le" if data[7] == 1 else "latin-1", "replace")
+                _survey_sheet(_records(stream, int.from_bytes(data[:4], "little")), name, found)
+    except (OSError, struct.error, IndexError, ValueError) as error:
+        raise damaged(str(error)) from None
+    return found
+
+
+def _locked() -> Stop:
+    return Stop(Reason.LOCKED, "The workbook needs a password. Give it as the feed's password.")
+
+
+def _stream(content: bytes) -> bytes:
+    with olefile.OleFileIO(io.BytesIO(content)) as container:
+        if container.exists("EncryptedPackage"):
+            raise _locked()
+        for name in filter(container.exists, ("Workbook", "Book")):
+            return bytes(container.openstream(name).read())
+    raise Stop(
+        Reason.UNREADABLE, "The file is an Office document, but not a workbook. Ask the sender for CSV or Excel."
+    )
+
+
+def _records(stream: bytes, at: int) -> Iterator[tuple[int, bytes]]:
+    """To the end of the part that starts there. A stream that stops sooner raises struct.error."""
+    while True:
+        kind, size = struct.unpack_from("<HH", stream, at)
+        if kind == _END:
+            return
+        at += 4 + size
+        yield kind, stream[at - size : at]
+
+
+def _survey_sheet(records: Iterator[tuple[int, bytes]], name: str, found: Survey) -> None:
+    errors, merges = found.errors.setdefault(name, {}), found.merges.setdefault(name, [])
+    height = width = filled = 0
+    for kind, data in records:
+        if kind in _CELLS:
+            row, column = struct.unpack_from("<HH", data)
+            height, width, filled = max(height, row + 1), max(width, column + 1), filled + 1 + len(data) // 20
+            if kind == _BOOL_OR_ERROR and data[7]:
+                errors[row, column] = _ERRORS.get(data[6], "#VALUE!")
+            elif kind == _FORMULA and data[6] == 2 and data[12:14] == b"\xff\xff":
+                errors[row, column] = _ERRORS.get(data[8], "#VALUE!")
+        elif kind == _MERGES:
+            merges += [
+                (top + 1, end + 1, left) for top, end, left, _ in struct.iter_unpack("<4H", data[2:]) if end > top
+            ]
+    check_extent(height, width, filled)

@@ -1,0 +1,94 @@
+"""xlsx, xls and ods, through calamine."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+import fastexcel
+import polars as pl
+
+from landing_core.content import Content, size_of, whole
+from landing_core.settings.reading import Reading
+from landing_core.tables.formats.sheets import wanted
+from landing_core.tables.formats.surveys import Survey, damaged, survey
+from landing_core.tables.grid import Batch, Grid, grid_of
+from landing_core.tables.limits import DOCUMENT_BYTES, check_extent, check_size
+from landing_core.wording import first_line
+
+_LONG_NUMBER = r"^-?[0-9]{16,}$"
+_ROUNDED_TO = 9  # places, by fastexcel, when it writes a number as text
+# A date without a time, and a time without a date, as they come out.
+_MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$|^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
+
+
+def workbook_grids(content: Content, reading: Reading) -> Iterator[Grid]:
+    check_size(size_of(content), DOCUMENT_BYTES, "a workbook")
+    surveyed = survey(whole(content))
+    try:
+        book = fastexcel.read_excel(surveyed.content)
+        for place in wanted(book.sheet_names, reading):
+            yield _sheet_grid(book, place, surveyed, reading)
+    except (fastexcel.FastExcelError, pl.exceptions.PanicException) as error:
+        raise damaged(first_line(error)) from None
+
+
+def _sheet_grid(book: fastexcel.ExcelReader, place: int, surveyed: Survey, reading: Reading) -> Grid:
+    name = book.sheet_names[place]
+
+    def load(dtype: fastexcel.DType) -> tuple[fastexcel.ExcelSheet, pl.DataFrame]:
+        sheet = book.load_sheet(place, header_row=None, skip_rows=0, dtypes=dtype)
+        check_extent(sheet.height, sheet.width, sheet.height * sheet.width)
+        frame = pl.DataFrame(sheet) if sheet.width else pl.DataFrame(schema={"0": pl.String})
+        frame.columns = [str(place) for place in range(frame.width)]
+        return sheet, frame
+
+    # Read as booleans, numbers give a value and texts do not.
+    numbers = cache(lambda: load("boolean")[1].select(pl.all().is_not_null()))
+    sheet, cells = load("string")
+    left = sheet.selected_columns[0].absolute_index if sheet.width else 0
+    if surveyed.has_long_fractions and _wants_long_fractions(reading) and sheet.width:
+        cells = _with_every_digit(cells, load("float")[1], numbers())
+    cells = cells.select(pl.all().str.replace(_MIDNIGHT, "$1$2"))
+    if cells.select(pl.any_horizontal(pl.all().str.contains(_LONG_NUMBER).any())).item():
+        cells = pl.DataFrame([_as_excel_shows(column, numbers()[column.name]) for column in cells])
+    if errors := surveyed.errors.get(name):
+        cells = _with_errors(cells, errors, left)
+    batch = Batch(cells, stored_as_number=lambda place: _padded(numbers(), place, cells.height))
+    merges = [(first, last, column - left) for first, last, column in surveyed.merges.get(name, ())]
+    grid = grid_of("a workbook", batch, name=name, merges=merges, top_rows=reading.header_row or 0)
+    return replace(grid, is_hidden=sheet.visible != "visible", counts_days_from_1904=surveyed.counts_days_from_1904)
+
+
+def _padded(marks: pl.DataFrame, place: int, height: int) -> pl.Series:
+    column = marks.to_series(place) if place < marks.width else pl.Series(dtype=pl.Boolean)
+    return column.extend_constant(False, height - len(column))
+
+
+def _wants_long_fractions(reading: Reading) -> bool:
+    columns = reading.columns.values()
+    return any(c.kind == "float" or (c.kind == "decimal" and c.size[1] >= _ROUNDED_TO) for c in columns)
+
+
+def _with_every_digit(cells: pl.DataFrame, floats: pl.DataFrame, is_number: pl.DataFrame) -> pl.DataFrame:
+    def restored(texts: pl.Series) -> pl.Series:
+        exact = floats[texts.name]
+        was_rounded = is_number[texts.name] & (texts.cast(pl.Float64, strict=False) != exact).fill_null(False)
+        return exact.cast(pl.String).zip_with(was_rounded, texts)
+
+    return pl.DataFrame([restored(texts) for texts in cells])
+
+
+def _as_excel_shows(texts: pl.Series, is_number: pl.Series) -> pl.Series:
+    """A number cell keeps 15 digits. Past those it is written 1.23457E+18, which no reader takes for an id."""
+    indexes = (is_number & texts.str.contains(_LONG_NUMBER)).fill_null(False).arg_true()
+    shown = [re.sub(r"\.?0*E", "E", f"{float(text):.14E}") for text in texts.gather(indexes)]
+    return texts.clone().scatter(indexes, shown) if shown else texts
+
+
+def _with_errors(cells: pl.DataFrame, errors: dict[tuple[int, int], str], left: int) -> pl.DataFrame:
+    columns = cells.get_columns()
+    for place in {column - left for _, column in errors} & {*range(cells.width)}:
+        own = {row: text for (row, column), text in errors.items() if column - left == place and row < cells.height}
+        columns[place] = columns[place].clone().scatter(sorted(own), [own[row] for row in sorted(own)])
+    return pl.DataFrame(columns)

@@ -1,0 +1,124 @@
+"""XML. No entity is expanded and nothing is fetched."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from lxml import etree
+
+from landing_core.content import Content, size_of, whole
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Reading
+from landing_core.tables.formats.records import OWN_TEXT, document_grid
+from landing_core.tables.formats.sheets import wanted
+from landing_core.tables.grid import Batch, Grid, frame_of, grid_of
+from landing_core.tables.limits import DOCUMENT_BYTES, MOST_NESTING, check_extent, check_size, check_width, too_deep
+
+_SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
+_EXCEL = "{urn:schemas-microsoft-com:office:spreadsheet}"
+_NAMED_BY_ATTRIBUTE = {"field", "column", "col", "property"}  # <field name="depot">Leeds</field>
+
+
+def xml_grids(text: Content, reading: Reading) -> Iterable[Grid]:
+    check_size(size_of(text), DOCUMENT_BYTES, "XML")
+    root = _parse(whole(text))
+    if root.tag == f"{_EXCEL}Workbook":
+        return _worksheets(root, reading)
+    names = _Names({uri: prefix for prefix, uri in reading.namespaces.items()})
+    content = _value(root, names, 1)
+    return [document_grid("XML", {names[root.tag]: {} if content is None else content}, reading)]
+
+
+def _parse(text: bytes) -> etree._Element:
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
+    declares_entities = Stop(
+        Reason.UNREADABLE, "The XML declares entities of its own, which are not expanded. Ask the sender for plain XML."
+    )
+    try:
+        root = etree.fromstring(text.removeprefix(b"\xef\xbb\xbf").strip(), parser)
+    except etree.XMLSyntaxError as error:
+        if "depth" in error.msg and b"<!ENTITY" not in text:
+            raise too_deep() from None
+        if b"<!ENTITY" in text:
+            raise declares_entities from None
+        if "Premature end" in error.msg or not text.rstrip().endswith(b">"):
+            said = "The XML is incomplete: it is cut off (truncated). Ask the sender for it again."
+            raise Stop(Reason.TRUNCATED, said) from None
+        said = f"The file is not well-formed XML: {error.msg[:200]}. Ask the sender for a corrected file."
+        raise Stop(Reason.UNREADABLE, said) from None
+    dtd = root.getroottree().docinfo.internalDTD
+    if dtd is not None and (dtd.entities() or next(root.iter(etree.Entity), None) is not None):
+        raise declares_entities
+    return root
+
+
+class _Names(dict[Any, str]):
+    """A tag without its namespace, or with the prefix that the feed gives to it."""
+
+    def __init__(self, prefixes: dict[str, str]) -> None:
+        self._prefixes = prefixes
+
+    def __missing__(self, tag: str) -> str:
+        uri, _, local = tag.lstrip("{").rpartition("}")
+        self[tag] = f"{self._prefixes[uri]}:{local}" if uri in self._prefixes else local
+        return self[tag]
+
+
+def _value(element: etree._Element, names: _Names, depth: int) -> Any:
+    """An element as JSON would have it: its text, or a dict in which a repeated child is a list."""
+    if depth > MOST_NESTING:
+        raise too_deep()
+    fields: dict[str, Any] = {names[key]: text for key, text in element.items() if _SCHEMA_INSTANCE not in key}
+    for child in element:
+        name = names[child.tag]
+        value = _value(child, names, depth + 1) if len(child) or child.keys() else child.text
+        if name in _NAMED_BY_ATTRIBUTE and isinstance(value, dict) and value.keys() - {OWN_TEXT} == {"name"}:
+            name, value = value["name"], value.get(OWN_TEXT)
+        if name not in fields:
+            fields[name] = value
+        elif type(fields[name]) is list:
+            fields[name].append(value)
+        else:
+            fields[name] = [fields[name], value]
+    if element.text and not element.text.isspace():
+        text = "".join(element.itertext())
+        return fields | {OWN_TEXT: text} if fields else text
+    return fields or None
+
+
+def _worksheets(workbook: etree._Element, reading: Reading) -> Iterator[Grid]:
+    """Excel 2003's XML, which many portals still export under the name .xls."""
+    sheets = workbook.findall(f"{_EXCEL}Worksheet")
+    titles = [sheet.get(f"{_EXCEL}Name", "") for sheet in sheets]
+    for place in wanted(titles, reading):
+        rows: list[list[str | None]] = []
+        numbers: list[list[str | None]] = []
+        for row in sheets[place].iter(f"{_EXCEL}Row"):
+            number = max(_count(row, "Index"), len(rows) + 1)
+            check_extent(number, 1, len(rows) + 1)
+            for grid, cells in zip((rows, numbers), _cells(row), strict=True):
+                grid.extend([*[[]] * (number - len(grid) - 1), cells])
+        marks = frame_of(numbers)
+        batch = Batch(frame_of(rows), stored_as_number=lambda place, marks=marks: marks.to_series(place).is_not_null())  # type: ignore[misc]
+        yield grid_of("a workbook", batch, name=titles[place])
+
+
+def _cells(row: etree._Element) -> tuple[list[str | None], list[str | None]]:
+    """Its texts; and the same again with only the numbers left in."""
+    texts: list[str | None] = []
+    numbers: list[str | None] = []
+    for cell in row.iterchildren(f"{_EXCEL}Cell"):
+        before, after = max(_count(cell, "Index") - len(texts) - 1, 0), _count(cell, "MergeAcross")
+        check_width(len(texts) + before + after)
+        data = cell.find(f"{_EXCEL}Data")
+        text = None if data is None else "".join(data.itertext())
+        is_number = data is not None and data.get(f"{_EXCEL}Type") == "Number"
+        texts += [*[None] * before, text, *[None] * after]
+        numbers += [*[None] * before, text if is_number else None, *[None] * after]
+    return texts, numbers
+
+
+def _count(element: etree._Element, attribute: str) -> int:
+    text = element.get(_EXCEL + attribute, "")
+    return int(text[:12]) if text.isdecimal() else 0

@@ -1,0 +1,185 @@
+"""Find the header among a grid's first rows, and say which cell of it feeds which column."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import zip_longest
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Reading
+from landing_core.tables.grid import Grid, Row
+from landing_core.wording import counted, listed, quoted
+
+_SPACING = re.compile(r"[\s_.\-\ufeff\u200b]+")
+_PUNCTUATION = re.compile(r"[^\w%]+")
+_STARTS_AS_A_VALUE = re.compile(r"\W*\d[\d\W]*(?:$|T\d)")
+
+
+@dataclass(frozen=True)
+class Header:
+    index: int  # in the grid's top rows; -1 for a file without one
+    cells: Sequence[str]
+    places: dict[str, list[int]]  # where each declared column was found; more than one place is a fault
+
+    def place(self, column: str) -> int:
+        return self.places[column][0]
+
+    def others(self) -> dict[int, str]:
+        """The undeclared headers, by place. Each gets a name that no other has."""
+        taken = {place for places in self.places.values() for place in places}
+        names: dict[int, str] = {}
+        seen: set[str] = set()
+        for place, cell in enumerate(self.cells):
+            if place not in taken:
+                name = cell or f"column {place + 1}"
+                names[place] = f"{name} ({place + 1})" if name in seen else name
+                seen.add(name)
+        return names
+
+
+@lru_cache(maxsize=4096)
+def spellings(header: str) -> tuple[str, str, str]:
+    """A name as written; without its case and spacing; and without its accents and punctuation too."""
+    plain = _SPACING.sub("", unicodedata.normalize("NFKC", header).casefold())
+    return header, plain or header, _PUNCTUATION.sub("", unicodedata.normalize("NFKD", plain)) or header
+
+
+def column_name(header: str) -> str:
+    """A name for a database. "Cost Centre" today and "cost centre" tomorrow are one column."""
+    return "_".join("".join(mark if mark.isalnum() else " " for mark in header.lower()).split())
+
+
+class Matcher:
+    """Tells which declared column a header means."""
+
+    def __init__(self, reading: Reading) -> None:
+        self._columns = {
+            (level, spelling): name
+            for header, name in reading.headers()
+            for level, spelling in enumerate(spellings(header))
+        }
+
+    def places(self, cells: Iterable[str]) -> dict[str, list[int]]:
+        close: dict[str, list[int]] = {}
+        loose: dict[str, list[int]] = {}  # "Amount (£)" counts only where there is no "Amount"
+        for place, cell in enumerate(cells):
+            for level, spelling in enumerate(spellings(cell[:200])):
+                if name := self._columns.get((level, spelling)):
+                    (loose if level == 2 else close).setdefault(name, []).append(place)
+                    break
+        return loose | close
+
+
+def find_header(top: Sequence[Row], reading: Reading, has_names: bool = False) -> Header:
+    """The row that names most of the declared columns; failing that, the one that looks most like a header."""
+    matcher = Matcher(reading)
+    if reading.header_row == 0 and not has_names:
+        return Header(-1, list(reading.columns), matcher.places(reading.columns))
+    if has_names or reading.header_row:
+        index = 0 if has_names else (reading.header_row or 1) - 1
+        cells = _tidy(top[index]) if index < len(top) else []
+        return Header(index, cells, matcher.places(cells))
+    best = Header(0, [], {})
+    above: list[str] = []
+    for index, row in enumerate(top if reading.columns else ()):
+        cells = _tidy(row)
+        header = Header(index, cells, matcher.places(cells))
+        if header.places and len(header.places) < len(reading.columns):
+            # A header of two rows: its merged cells have their text in the upper one.
+            stacked = [cell or upper for cell, upper in zip_longest(cells, above, fillvalue="")]
+            header = max(header, Header(index, stacked, matcher.places(stacked)), key=lambda h: len(h.places))
+        if len(header.places) > len(best.places):
+            best = header
+        if len(best.places) == len(reading.columns):
+            break
+        above = cells
+    return best if best.places else _likeliest(top)
+
+
+def _tidy(row: Row) -> list[str]:
+    return [" ".join(cell.replace("\0", "").split()) if cell else "" for cell in row]
+
+
+def _likeliest(top: Sequence[Row]) -> Header:
+    """The first row of words that is about as full as the rows usually are."""
+    rows = [_tidy(row) for row in top]
+    filled = [sum(map(bool, row)) for row in rows]
+    usual = sorted(filter(None, filled))
+    full = [index for index, count in enumerate(filled) if count and count >= 0.7 * usual[len(usual) * 3 // 4]]
+    wordy = (index for index in full[:5] if not any(map(_STARTS_AS_A_VALUE.match, rows[index])))
+    index = next(wordy, full[0] if full else 0)
+    return Header(index, rows[index] if rows else [], {})
+
+
+def choose(grids: Iterable[Grid], reading: Reading) -> list[tuple[Grid, Header]]:
+    """The grids that suit the feed best, with their headers. More than one means that they suit it equally."""
+    best: list[tuple[Grid, Header]] = []
+    best_rank = None
+    for grid in grids:
+        header = find_header(grid.top, reading, grid.has_names)
+        filled = sum(sum(map(bool, row)) for row in grid.top[header.index + 1 :])
+        rank = (len(header.places), not grid.is_hidden, bool(filled) if header.places else filled)
+        if best_rank is None or rank > best_rank:
+            best, best_rank = [], rank
+        if rank == best_rank:
+            best.append((grid, header))
+    return best
+
+
+def check_header(header: Header, reading: Reading, optional: Collection[str]) -> None:
+    if not any(header.cells) and not reading.header_row:
+        raise empty_file()
+    others = [name for place, name in header.others().items() if header.cells[place]]
+    missing = [name for name in reading.columns if name not in header.places]
+    if not header.places or (missing := [name for name in missing if name not in optional]):
+        raise Stop(Reason.MISSING_COLUMN, _say_missing(missing, others, header))
+    for name, places in header.places.items():
+        if len(places) > 1:
+            twins = listed(f"{quoted(header.cells[place])} (column {place + 1})" for place in places[:5])
+            raise Stop(
+                Reason.UNREADABLE,
+                f'The header has the column "{name}" more than once: {twins}. '
+                "Ask the sender to rename or remove the duplicate.",
+            )
+    if others and reading.drift == "reject":
+        raise drifted(others)
+
+
+def empty_file() -> Stop:
+    return Stop(Reason.EMPTY, "The file is empty: it has no header and no rows. Ask the sender for it again.")
+
+
+def drifted(names: Sequence[str]) -> Stop:
+    return Stop(
+        Reason.DRIFT,
+        f"The file has {counted(len(names), 'column')} that the feed does not declare: {_some(names)}. "
+        'Declare what is new, or set drift = "rescue" to keep it aside.',
+    )
+
+
+def _some(names: Sequence[str]) -> str:
+    return listed([*map(quoted, names[:12]), *([f"{len(names) - 12:,} more"] if names[12:] else [])])
+
+
+def _say_missing(missing: Sequence[str], others: Sequence[str], header: Header) -> str:
+    said = f"The header lacks the {'column' if len(missing) == 1 else 'columns'} {_some(missing)}."
+    if not header.places:
+        said = f"No row of the file is a header with the columns {_some(missing)}."
+    guesses = [f'{quoted(near)} may be "{name}"' for name in missing[:5] if (near := near_miss(name, others))]
+    if guesses:
+        return f"{said} {listed(guesses)}: if so, add it to that column's aliases."
+    if others:
+        return f"{said} It has {_some(others)} instead. Add an alias if a column was renamed, or ask the sender."
+    return f"{said} Ask the sender for a file with every column."
+
+
+def near_miss(column: str, headers: Sequence[str]) -> str | None:
+    """The header that a missing column was most likely renamed to."""
+    wanted = spellings(column)[2]
+    keys = {spellings(header[:200])[2]: header for header in headers}
+    near = difflib.get_close_matches(wanted, keys, n=1, cutoff=0.65)
+    near += [key for key in keys if min(len(key), len(wanted)) >= 3 and (wanted in key or key in wanted)]
+    return keys[near[0]] if near else None

@@ -1,0 +1,67 @@
+"""Count a file's bad rows, and keep the first of them with their reasons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from landing_core.outcomes import Problem, Reason, Stop
+from landing_core.tables.grid import Batch, Row
+from landing_core.tables.limits import KEPT_PROBLEMS
+from landing_core.wording import counted, quoted
+
+_QUOTED_IN_A_MESSAGE = 3
+_LONGEST_KEPT_CELL = 1000
+
+
+def problem(row: int, column: str | None, value: str | None, complaint: str, cells: Row) -> Problem:
+    subject = f", {column}: {'the cell' if value is None else quoted(value)}" if column else ""
+    kept = [_storable(cell) for cell in cells]
+    return Problem(row, column, _storable(value), f"Row {row}{subject} {complaint}".replace("\0", "␀"), kept)
+
+
+def _storable(cell: str | None) -> str | None:
+    return cell and cell[:_LONGEST_KEPT_CELL].replace("\0", "␀")
+
+
+@dataclass
+class Problems:
+    kept: list[Problem] = field(default_factory=list)
+    row_count: int = 0
+    columns: set[str | None] = field(default_factory=set)  # that had a bad cell; None for a fault of a whole row
+
+    @property
+    def room(self) -> int:
+        return max(KEPT_PROBLEMS - len(self.kept), 0)
+
+    def note(
+        self, batch: Batch, complaints: Mapping[str | None, pl.Series], cells: Mapping[str, pl.Series], among: pl.Series
+    ) -> pl.Series:
+        """Record the complaints about those rows, and say which rows are bad."""
+        is_bad = among & False
+        for column, said in complaints.items():  # a whole row's come first, and then its cells mean nothing
+            is_faulty = said.is_not_null() & among
+            is_bad |= is_faulty
+            if is_faulty.any():
+                self.columns.add(column)
+        self.row_count += int(is_bad.sum())
+        for index in is_bad.arg_true().head(self.room):
+            for column, said in complaints.items():
+                if (complaint := said[index]) and self.room:
+                    value = cells[column][index] if column else None
+                    self.kept.append(
+                        problem(batch.first_row + index, column, value, complaint, batch.as_written(index))
+                    )
+                    if column is None:
+                        break
+        return is_bad
+
+    def stop(self, of_rows: int) -> Stop:
+        self.kept.sort(key=lambda problem: problem.row)
+        said = " ".join(f"{problem.message}." for problem in self.kept[:_QUOTED_IN_A_MESSAGE])
+        return Stop(
+            Reason.BAD_VALUES,
+            f"Checking found {counted(self.row_count, 'bad row')} of {of_rows:,}. {said} "
+            "Ask the sender for a corrected file" + (", or skip the bad rows." if self.row_count < of_rows else "."),
+            self.kept,
+        )

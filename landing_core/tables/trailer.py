@@ -1,0 +1,55 @@
+"""The last row of a feed that declares a trailer."""
+
+import re
+from collections.abc import Sequence
+
+import polars as pl
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Trailer
+from landing_core.tables.grid import Batch, Row
+from landing_core.tables.totals import Totals, as_number
+from landing_core.tables.values.base import ColumnReader
+from landing_core.wording import quoted
+
+
+def read_trailer(
+    batch: Batch,
+    is_filled: pl.Series,
+    trailer: Trailer,
+    readers: Sequence[ColumnReader],
+    above: Sequence[Row],
+    totals: Totals,
+) -> int:
+    """Hand its figures to `totals`, and give its index in the batch."""
+    index: int | None = max(is_filled.arg_true().tail(1), default=None)
+    cells = [] if index is None else [(cell or "").strip() for cell in batch.cells.row(index)]
+    if index is None or next(filter(None, cells)).casefold() != trailer.label.casefold():
+        raise Stop(
+            Reason.TRUNCATED,
+            f"The file does not end with its trailer, a row that starts with {quoted(trailer.label)}, so it was "
+            "probably cut off. Ask the sender for it again.",
+        )
+    row = batch.first_row + index
+
+    def cell(place: int) -> str:
+        return cells[place - 1] if place <= len(cells) else ""
+
+    def unreadable(place: int, what: str) -> Stop:
+        said = f"Row {row}, the trailer: cell {place} should be {what}, but is {quoted(cell(place))}."
+        return Stop(Reason.BAD_VALUES, f"{said} Ask the sender for a corrected file.")
+
+    if trailer.count:
+        if not re.fullmatch(r"[0-9]{1,30}", count := cell(trailer.count).replace(",", "")):
+            raise unreadable(trailer.count, "the number of rows")
+        besides = {"rows": 0, "trailer": 1, "all": 1 + sum(map(any, above))}[trailer.count_includes]
+        totals.claim_count(row, [int(count)], besides)
+    figures = {}
+    for reader in readers:
+        if place := trailer.totals.get(reader.name):
+            alone = Batch(pl.DataFrame({"0": [cell(place)]}), row)
+            figures[reader.name] = as_number(reader.parse(alone.cells.to_series(), alone).values).item()
+            if figures[reader.name] is None:
+                raise unreadable(place, f"the total of {reader.name}")
+    totals.claim_control_totals(row, figures)
+    return index

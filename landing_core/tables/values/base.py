@@ -1,0 +1,110 @@
+"""What the readers of every type share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import polars as pl
+
+from landing_core.settings.reading import Column, Reading
+from landing_core.tables.grid import Batch, Grid
+from landing_core.tables.table import Hints
+
+# Spaces of every kind, and what old systems pad with: NUL, and Ctrl-Z at the end of a file.
+PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
+SPREADSHEET_ERROR = r"#(?:N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!|#{4,})"
+# How the label of a totals row starts or ends, in the languages that partners most often write in.
+TOTAL_WORD = (
+    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|al|le|ux|lt)|sum|summe|summa|suma|gesamt(?:summe|betrag)?|zwischensumme"
+    r"|razem|итого|合計|合计"
+)
+
+_USUAL_MARKERS = ["null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—", "0000-00-00"]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a column's reader may know of the rest."""
+
+    reading: Reading
+    hints: Hints
+    grid: Grid
+
+
+@dataclass(frozen=True)
+class Parsed:
+    cells: pl.Series  # without padding; null where empty
+    values: pl.Series
+    complaints: pl.Series | None = None  # for each bad cell, the end of a sentence that starts with its text
+
+
+class ColumnReader(ABC):
+    """Reads one column, batch by batch. Where every cell is plain, one cast does it; otherwise `parse` does."""
+
+    dtype: pl.DataType
+
+    def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
+        self.name, self.column, self.place, self.context = name, column, place, context
+
+    @abstractmethod
+    def plain(self) -> tuple[pl.Expr, pl.Expr]:
+        """The values if the cells are all plain, and whether they are. Both are named after the place."""
+
+    @abstractmethod
+    def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
+        """Values for cleaned cells, and a complaint for each that has none."""
+
+    def saw_plain(self, batch: Batch) -> None:  # noqa: B027
+        """Learn what a plain batch proves, for the batches to come."""
+
+    def read(self, batch: Batch) -> Parsed:
+        return self.parse(self.clean(batch.cells.to_series(self.place)), batch)
+
+    def clean(self, cells: pl.Series) -> pl.Series:
+        markers = self.context.reading.empty_markers
+        if markers is None and self.column.kind != "text":
+            return evaluate(cells, _cleaning(tuple(_USUAL_MARKERS), True))
+        return evaluate(cells, _cleaning(markers or (), False))
+
+
+CELL = pl.col("cell")
+
+
+def evaluate(cells: pl.Series, expression: pl.Expr) -> pl.Series:
+    """Work out an expression of CELL."""
+    return cells.alias("cell").to_frame().select(expression).to_series().alias(cells.name)
+
+
+def trimmed(cells: pl.Expr) -> pl.Expr:
+    stripped = cells.str.strip_chars(PADDING)
+    return pl.when(stripped != "").then(stripped)
+
+
+def is_total_label(cells: pl.Expr) -> pl.Expr:
+    """It may be: "Total Ltd" is as well."""
+    return cells.str.contains(rf"(?i)^\W{{0,4}}(?:{TOTAL_WORD})(?:\W|$)|(?:^|\W)(?:{TOTAL_WORD})[ :*]{{0,4}}$")
+
+
+@lru_cache(maxsize=256)
+def _cleaning(markers: tuple[str, ...], any_case: bool) -> pl.Expr:
+    # ="00123" is how an export stops Excel from dropping the zeros.
+    cell = CELL.str.strip_chars(PADDING).str.replace(r'^="([^"]*)"$', "$1")
+    empty = f"^(?{'i' if any_case else ''}:{'|'.join(map(pl.escape_regex, markers))})?$"
+    return pl.when(~cell.str.contains(empty)).then(cell)
+
+
+def plain_when(place: int, pattern: str, convert: Callable[[pl.Expr], pl.Expr] | None) -> tuple[pl.Expr, pl.Expr]:
+    """For cells that are plain if they match the pattern whole, and convert."""
+    cells = pl.col(str(place))
+    is_plain = cells.str.contains(f"^(?:{pattern})$").all()
+    return cells if convert is None else convert(cells), is_plain.alias(f"{place} is plain")
+
+
+def complain(cells: pl.Series, values: pl.Series, why: Callable[[], pl.Expr]) -> Parsed:
+    """Each cell that gave no value gets a complaint; `why` may speak of CELL."""
+    if values.null_count() == cells.null_count():
+        return Parsed(cells, values)
+    is_bad = pl.lit(values).is_null() & CELL.is_not_null()
+    error = pl.when(CELL.str.contains(f"^{SPREADSHEET_ERROR}$")).then(pl.lit("is a spreadsheet error, not a value"))
+    return Parsed(cells, values, evaluate(cells, pl.when(is_bad).then(error.otherwise(why()))))

@@ -1,0 +1,97 @@
+"""Settle, once for each column, which of two ways it is written in: 1.234 and 03/04/2026 can each be read in both."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import polars as pl
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.tables.grid import Batch
+from landing_core.tables.values.base import ColumnReader
+from landing_core.wording import quoted
+
+_DOUBTS_KEPT = 400
+
+
+@dataclass
+class Evidence:
+    votes: Counter[str] = field(default_factory=Counter)  # for each way, the cells that can be read only so
+    doubts: list[str] = field(default_factory=list)  # cells whose value depends on the way
+
+    @property
+    def verdict(self) -> str | None:
+        return next((way for way, count in self.votes.most_common(1) if count), None)
+
+    def add(self, other: "Evidence") -> None:
+        self.votes += other.votes
+        self.doubts = list(dict.fromkeys(self.doubts + other.doubts))[:_DOUBTS_KEPT]
+
+
+class TwoWayReader(ColumnReader):
+    setting: str  # the one that pins the way
+    usual_way: str
+    way: str | None = None
+    proved: str | None = None  # the way, if the column's own cells showed it
+    # Filled in once all of a file's readers exist.
+    peers: Sequence["TwoWayReader"] = ()
+    whole_file: Callable[[], Iterator[Batch]]
+    _surveyed: Evidence | None = None
+
+    @abstractmethod
+    def weigh(self, cells: pl.Series, batch: Batch) -> Evidence: ...
+
+    @abstractmethod
+    def from_outside(self, doubts: Sequence[str]) -> str | None:
+        """The way, if something other than the cells shows it."""
+
+    @abstractmethod
+    def question(self, cell: str) -> str:
+        """The two readings of a cell, and the settings that choose them."""
+
+    def way_for(self, cells: pl.Series, batch: Batch) -> str:
+        self.way = self.way or getattr(self.context.reading, self.setting)
+        if self.way is None:
+            evidence = self.weigh(cells, batch)
+            self.way = self.proved = evidence.verdict
+            if self.way is None and evidence.doubts:
+                self.way = self._settle() or self._give_up(cells, evidence.doubts[0], batch)
+        return self.way or self.usual_way
+
+    def check_consistent(self, cells: pl.Series, is_other_way: pl.Series, batch: Batch) -> None:
+        """Skipping the rows written the other way would leave the doubtful ones among them read wrongly."""
+        reading = self.context.reading
+        if reading.bad_rows == "skip" and not getattr(reading, self.setting) and is_other_way.any():
+            index = is_other_way.arg_true()[0]
+            raise Stop(
+                Reason.AMBIGUOUS,
+                f"Row {batch.first_row + index}, {self.name}: {quoted(cells[index])} is not written the way the other "
+                f"rows are, so the mixed column is ambiguous. Ask the sender to keep to one way, or set {self.setting}.",
+            )
+
+    def _settle(self) -> str | None:
+        own = self._survey()
+        self.proved = own.verdict
+        if own.verdict:
+            return own.verdict
+        shown = {peer._survey().verdict for peer in self.peers if peer.setting == self.setting} - {None}
+        return shown.pop() if len(shown) == 1 else self.from_outside(own.doubts)
+
+    def _survey(self) -> Evidence:
+        """Read on through the file until the column shows its way."""
+        if self._surveyed is None:
+            self._surveyed = Evidence()
+            for batch in self.whole_file():
+                self._surveyed.add(self.weigh(self.clean(batch.cells.to_series(self.place)), batch))
+                if self._surveyed.verdict:
+                    break
+        return self._surveyed
+
+    def _give_up(self, cells: pl.Series, doubt: str, batch: Batch) -> str:
+        index = cells.str.contains(doubt, literal=True).arg_true()[0]
+        raise Stop(
+            Reason.AMBIGUOUS,
+            f"Row {batch.first_row + index}, {self.name}: {quoted(cells[index])} is ambiguous, and nothing else in "
+            f"the file settles it. {self.question(doubt)}",
+        )

@@ -1,0 +1,195 @@
+"""Dates and timestamps: the day is read for each distinct text, and the time of day in Polars."""
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from functools import lru_cache
+from statistics import median
+
+import polars as pl
+
+from landing_core.errors import UsageError
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Column
+from landing_core.tables.grid import Batch
+from landing_core.tables.values.base import CELL, Context, Parsed, complain, evaluate, plain_when
+from landing_core.tables.values.conventions import Evidence, TwoWayReader
+from landing_core.tables.values.days import read_day
+from landing_core.wording import first_line, quoted
+
+_ORDERS = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
+_ISO_DAY = "[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
+_TIME = (
+    r"(?:T|,?\s+|[_-])(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r"\s*(?P<half>[AaPp])?(?:\.?[Mm]\.?)?\s*(?P<zone>Z|UTC|GMT)?\s*(?P<offset>[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?$"
+)
+_SERIAL_WITH_TIME = r"^([0-9]{5})[.,]([0-9]+)$"
+_MICROSECONDS_A_MINUTE = 60_000_000
+
+
+class DateReader(TwoWayReader):
+    setting = "date_order"
+    usual_way = "dmy"
+
+    def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
+        super().__init__(name, column, place, context)
+        self.dtype = pl.Date() if column.kind == "date" else pl.Datetime("us", "UTC")
+        self._format = column.date_format or context.reading.date_format
+
+    def plain(self) -> tuple[pl.Expr, pl.Expr]:
+        return _plain(self.place, self.column.kind, bool(self._format))
+
+    def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
+        if self._format:
+            why = pl.lit(f"is not a date written as {self._format}")
+            return complain(cells, self._formatted(cells, batch, self._format), lambda: why)
+        order = self.way_for(cells, batch)
+        texts = _day_texts(cells)
+        self._check_year_comes_last(texts, order)
+        days = self._days(texts, order)
+        values = self._with_times(cells, days) if (texts != cells).any() else self._moments(days)
+
+        def why_not() -> pl.Expr:
+            other = "mdy" if order == "dmy" else "dmy"
+            is_other_way = days.is_null() & self._days(texts, other).is_not_null()
+            self.check_consistent(cells, is_other_way, batch)
+            return (
+                pl.when(pl.lit(is_other_way))
+                .then(pl.lit(f"is written {_ORDERS[other]}, but the column's dates are read {_ORDERS[order]}"))
+                .when(pl.lit(days).is_not_null())
+                .then(pl.lit(f"is not a time that exists in {self.context.hints.timezone}"))
+                .otherwise(pl.lit("is not a date"))
+            )
+
+        return complain(cells, values, why_not)
+
+    def weigh(self, cells: pl.Series, batch: Batch) -> Evidence:
+        evidence = Evidence(Counter())
+        if self._format:
+            return evidence
+        for text, count in _day_texts(cells).drop_nulls().alias("text").value_counts().sort("text").iter_rows():
+            day_first, month_first = read_day(text, "dmy"), read_day(text, "mdy")
+            if day_first and month_first and day_first != month_first:
+                evidence.doubts.append(text)
+            elif day_first != month_first:
+                evidence.votes["dmy" if day_first else "mdy"] += count
+        return evidence
+
+    def from_outside(self, doubts: Sequence[str]) -> str | None:
+        hints = self.context.hints
+        gaps = {order: self._days_from_business_date(doubts, order) for order in ("dmy", "mdy")}
+        at = [order for order, days in gaps.items() if days and (0 in days or median(map(abs, days)) <= 3)]
+        leading_up = [order for order, days in gaps.items() if len(days) >= 3 and all(-31 <= d <= 0 for d in days)]
+        if len(at) == 1:
+            return at[0]
+        return hints.earlier_date_order or (leading_up[0] if len(leading_up) == 1 else None)
+
+    def question(self, cell: str) -> str:
+        first, second = (f"{day.day} {day:%B %Y}" for order in ("dmy", "mdy") if (day := read_day(cell, order)))
+        return f'Set date_order = "dmy" if it is day first ({first}), or "mdy" if it is month first ({second}).'
+
+    def _days_from_business_date(self, texts: Sequence[str], order: str) -> list[int]:
+        anchor = self.context.hints.business_date
+        return [(day - anchor).days for text in texts if anchor and (day := read_day(text, order))]
+
+    def _check_year_comes_last(self, texts: pl.Series, order: str) -> None:
+        """26-09-14 is a good date in 2014 too, but not in a file of September 2026."""
+        if self.context.reading.date_order:
+            return
+        short = texts.filter(texts.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}$")).unique().sort().to_list()
+        as_read, year_first = (self._days_from_business_date(short, way) for way in (order, "ymd"))
+        if as_read and len(year_first) == len(short) and median(map(abs, year_first)) < 180 < median(map(abs, as_read)):
+            raise Stop(
+                Reason.AMBIGUOUS,
+                f"The dates in {self.name} are ambiguous: {quoted(short[0])} may start with the year. "
+                f'Set date_order = "ymd" if it does, or "{order}" if it is {_ORDERS[order]}.',
+            )
+
+    def _days(self, texts: pl.Series, order: str) -> pl.Series:
+        distinct = texts.drop_nulls().unique()
+        from_1904 = self.context.grid.counts_days_from_1904
+        days: list[date | None] = [read_day(text[:60], order, from_1904) for text in distinct.to_list()]
+        if not days:
+            return pl.Series(texts.name, dtype=pl.Date).extend_constant(None, len(texts))
+        return texts.replace_strict(distinct, pl.Series(days, dtype=pl.Date), default=None, return_dtype=pl.Date)
+
+    def _with_times(self, cells: pl.Series, days: pl.Series) -> pl.Series:
+        parts = cells.str.extract_groups(_TIME).struct.unnest().with_columns(cell=cells, day=days)
+        read = parts.select(local=pl.col("day").cast(pl.Datetime("us")) + _since_midnight(), offset=_offset())
+        return self._moments(read["local"], read["offset"])
+
+    def _moments(self, local: pl.Series, offset: pl.Series | None = None) -> pl.Series:
+        """Values of the column's type, from times as they were written and their minutes east of UTC."""
+        if local.dtype == self.dtype:
+            return local
+        zone = self.context.hints.timezone
+        written = CELL.cast(pl.Datetime("us"))
+        minutes = pl.lit(offset, pl.Int64)
+        exact = (written - pl.duration(minutes=minutes)).dt.replace_time_zone("UTC")
+        if self.column.kind == "date":
+            # A system that keeps UTC sends London's summer midnight as 23:00Z on the day before.
+            is_instant = (minutes == 0) & (written != written.dt.truncate("1d"))
+            day = pl.when(is_instant).then(exact.dt.convert_time_zone(zone).dt.date()).otherwise(written.dt.date())
+            return evaluate(local, day)
+        zoned = written.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+        return evaluate(local, pl.coalesce(exact, zoned.dt.convert_time_zone("UTC")))
+
+    def _formatted(self, cells: pl.Series, batch: Batch, pattern: str) -> pl.Series:
+        try:
+            read = cells.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False)
+        except pl.exceptions.PolarsError as error:
+            raise UsageError(f'The date_format "{pattern}" cannot be used: {first_line(error)}') from None
+        read = evaluate(read, pl.when(CELL.dt.year() >= 1000).then(CELL))
+        has_offset = "z" in pattern
+        values = self._moments(
+            read.dt.replace_time_zone(None), pl.zeros(len(read), pl.Int64, eager=True) if has_offset else None
+        )
+        if batch.stored_as_number is None:
+            return values
+        # A format that knows dates hands them over in ISO form, however they were shown.
+        stored = evaluate(cells, pl.when(CELL.str.contains(f"^{_ISO_DAY}")).then(CELL))
+        return self._with_times(stored, self._days(_day_texts(stored), "ymd")).fill_null(values)
+
+
+@lru_cache(maxsize=2048)
+def _plain(place: int, kind: str, has_format: bool) -> tuple[pl.Expr, pl.Expr]:
+    if has_format:
+        return plain_when(place, "", None)
+    if kind == "date":
+        return plain_when(place, _ISO_DAY, lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
+    return plain_when(
+        place,
+        f"{_ISO_DAY}T[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]Z",
+        lambda cells: cells.str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_unit="us", time_zone="UTC", strict=False),
+    )
+
+
+def _day_texts(cells: pl.Series) -> pl.Series:
+    return evaluate(cells, CELL.str.replace(_TIME, "").str.replace(_SERIAL_WITH_TIME, "$1"))
+
+
+def _since_midnight() -> pl.Expr:
+    """From the parts of _TIME. Null for an hour that no clock shows."""
+    hour, half = pl.col("hour").cast(pl.Int64), pl.col("half").str.to_lowercase()
+    hours = (
+        pl.when(half.is_null() | (hour > 12) & (half == "p"))
+        .then(pl.when(hour < 24).then(hour))
+        .when(hour <= 12)
+        .then(hour % 12 + 12 * (half == "p").cast(pl.Int64))
+    )
+    seconds = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
+    clock = (hours * 60 + pl.col("minute").cast(pl.Int64)) * _MICROSECONDS_A_MINUTE + (seconds * 1e6 + 1e-4).cast(
+        pl.Int64
+    )
+    of_a_day = ("0." + CELL.str.extract(_SERIAL_WITH_TIME, 2)).cast(pl.Float64).fill_null(0)
+    serial = (of_a_day * 86_400).round().cast(pl.Int64) * 1_000_000
+    return pl.when(hour.is_null()).then(serial).otherwise(clock).cast(pl.Duration("us"))
+
+
+def _offset() -> pl.Expr:
+    text = pl.col("offset")
+    minutes = text.str.slice(1, 2).cast(pl.Int64) * 60 + text.str.slice(3).str.tail(2).cast(
+        pl.Int64, strict=False
+    ).fill_null(0)
+    signed = pl.when(text.str.starts_with("-")).then(-minutes).otherwise(minutes)
+    return pl.coalesce(signed, pl.when(pl.col("zone").is_not_null()).then(0))

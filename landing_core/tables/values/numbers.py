@@ -1,0 +1,190 @@
+"""Numbers as people write them: 1.204,50 €, (12.50), 12.50-, 3.0 for 3. Nothing is rounded but float noise."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+import polars as pl
+
+from landing_core.outcomes import Reason, Stop
+from landing_core.settings.reading import Column
+from landing_core.tables.grid import Batch
+from landing_core.tables.values.base import CELL, Context, Parsed, complain, evaluate, plain_when
+from landing_core.tables.values.conventions import Evidence, TwoWayReader
+from landing_core.wording import counted, quoted
+
+_OTHER = {".": ",", ",": "."}
+_CODES = "GBP|EUR|USD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|JPY|CNY|INR|AUD|NZD|CAD|MXN|BRL|ZAR|SGD|HKD|AED|SAR"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr|zł|Kč|Ft)"
+_SAME_CURRENCY = {"GBP": "£", "EUR": "€", "USD": "$", "US$": "$"}
+_EXPONENT = r"[eE][+-]?[0-9]{1,3}"
+_LEDGER_SIDE = r"(?i:CR|DR)"
+
+
+@cache
+def grammar(mark: str) -> str:
+    """A whole cell that is a number, with that decimal mark."""
+    gap = rf"[{_OTHER[mark]}\s'’]"
+    whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:{gap}[0-9]{{2}})+{gap}[0-9]{{3}}"
+    number = rf"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    amount = rf"(?:{_CURRENCY}\s*{number}|{number}(?:\s*{_CURRENCY})?)"
+    forms = (
+        rf"(?:[-−–+]\s?)?{amount}",
+        rf"{amount}\s?(?:[-−+]|{_LEDGER_SIDE})",
+        rf"\(\s*{amount}\s*\)",
+        rf"{_CURRENCY}\s*(?:[-−+]\s?{number}|\({number}\))",
+        rf"(?:{number}-|\({number}\))\s*{_CURRENCY}",
+        rf"[-+]?[0-9]+(?:[{mark}][0-9]+)?{_EXPONENT}",
+    )
+    return f"^(?:{'|'.join(forms)})$"
+
+
+class NumberReader(TwoWayReader):
+    setting = "decimal_mark"
+    usual_way = "."
+
+    def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
+        super().__init__(name, column, place, context)
+        kind = column.kind
+        self.dtype = (
+            pl.Decimal(*column.size) if kind == "decimal" else pl.Int64() if kind == "integer" else pl.Float64()
+        )
+        self._currency: str | None = None
+
+    def plain(self) -> tuple[pl.Expr, pl.Expr]:
+        return _plain(self.place, self.dtype, self.way or self.context.reading.decimal_mark)
+
+    def saw_plain(self, batch: Batch) -> None:
+        if not batch.is_last and self.column.kind != "integer":
+            self.way_for(batch.cells.to_series(self.place), batch)
+
+    def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
+        mark = self.way_for(cells, batch)
+        digits = evaluate(cells, _digits(mark))
+        if mark == "," and batch.stored_as_number:
+            digits = cells.zip_with(batch.stored_as_number(self.place), digits)
+        digits = self._signed_by_side(cells, digits, batch)
+        is_foreign = self._in_other_currency(cells, digits)
+        values = evaluate(digits, pl.when(~pl.lit(is_foreign)).then(_exactly(self.dtype))).alias(cells.name)
+
+        def why() -> pl.Expr:
+            is_other_way = digits.is_null() & cells.str.contains(grammar(_OTHER[mark]))
+            self.check_consistent(cells, is_other_way, batch)
+            marks = {".": "a decimal point", ",": "a decimal comma"}
+            return (
+                pl.when(pl.lit(is_other_way))
+                .then(pl.lit(f"has {marks[_OTHER[mark]]}, but the column is read with {marks[mark]}"))
+                .when(pl.lit(digits).is_null())
+                .then(pl.lit("is not a whole number" if self.column.kind == "integer" else "is not a number"))
+                .when(pl.lit(is_foreign))
+                .then(pl.lit(f"is in another currency than the column's first amounts ({self._currency})"))
+                .otherwise(pl.lit(evaluate(digits, self._why_inexact())))
+            )
+
+        return complain(cells, values, why)
+
+    def weigh(self, cells: pl.Series, batch: Batch) -> Evidence:
+        evidence = _weigh(cells)
+        # Finding out which cells are stored as numbers means reading a workbook again, so do it only if it matters.
+        if batch.stored_as_number and (not evidence.verdict and evidence.doubts or cells.str.contains(",").any()):
+            return _weigh(cells.filter(~batch.stored_as_number(self.place)))
+        return evidence
+
+    def from_outside(self, doubts: Sequence[str]) -> str | None:
+        # Those who write decimal commas do not part their cells with commas, and a count has no decimals.
+        is_count = self.column.kind == "integer" and self.context.grid.delimiter == ","
+        return "." if is_count and all("," in doubt for doubt in doubts) else None
+
+    def question(self, cell: str) -> str:
+        mark = "." if "." in cell else ","
+        return (
+            f'Its "{mark}" may be a decimal mark or a thousands separator: set decimal_mark = "{mark}" for the '
+            f'first, or decimal_mark = "{_OTHER[mark]}" if it means {re.sub("[^0-9]", "", cell)}.'
+        )
+
+    def _signed_by_side(self, cells: pl.Series, digits: pl.Series, batch: Batch) -> pl.Series:
+        """A credit is a plus on a bank statement and a minus in a ledger, so the feed must say."""
+        has_side = cells.str.contains(f"{_LEDGER_SIDE}$") & digits.is_not_null()
+        if not has_side.any():
+            return digits
+        if (side := self.context.reading.negative_side) is None:
+            index = has_side.arg_true()[0]
+            raise Stop(
+                Reason.AMBIGUOUS,
+                f"Row {batch.first_row + index}, {self.name}: the sign of {quoted(cells[index])} is ambiguous. "
+                'Set negative_side = "CR" if credits are negative, or "DR" if debits are.',
+            )
+        return ("-" + digits).zip_with(has_side & cells.str.contains(f"(?i){side}$"), digits)
+
+    def _in_other_currency(self, cells: pl.Series, digits: pl.Series) -> pl.Series:
+        is_money = cells.str.contains(_CURRENCY) & digits.is_not_null()
+        if not is_money.any():
+            return is_money
+        signs = cells.str.extract(_CURRENCY, 0).replace(_SAME_CURRENCY)
+        self._currency = self._currency or signs[is_money.arg_true()[0]]
+        return is_money & (signs != self._currency)
+
+    def _why_inexact(self) -> pl.Expr:
+        size = CELL.cast(pl.Float64, strict=False).abs()
+        digits, places = self.column.size if self.column.kind == "decimal" else (18, 0)
+        inexact = f"has more than {counted(places, 'decimal place')}, and is not rounded without being asked"
+        return (
+            pl.when(CELL.str.contains("[eE]") & size.is_between(1e11, 1e40))
+            .then(pl.lit("is a long number that a spreadsheet has cut short"))
+            .when(size >= 10.0 ** (digits - places))
+            .then(pl.lit(f"is too large for {self.column.type}"))
+            .otherwise(pl.lit(inexact if places else "is not a whole number"))
+        )
+
+
+def _weigh(cells: pl.Series) -> Evidence:
+    marked = cells.filter(cells.str.contains("[.,]"))
+    point, comma = (marked.str.contains(grammar(mark)) for mark in ".,")
+    votes = Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
+    return Evidence(votes, marked.filter(point & comma).head(100).to_list())
+
+
+@lru_cache(maxsize=2048)
+def _plain(place: int, dtype: pl.DataType, mark: str | None) -> tuple[pl.Expr, pl.Expr]:
+    whole, places = 18, 0
+    if isinstance(dtype, pl.Decimal):
+        whole, places = (dtype.precision or 38) - dtype.scale, dtype.scale
+    elif dtype == pl.Float64:
+        places = 20
+    # Until the mark is known, exactly three places may be thousands.
+    lengths = [f"[0-9]{{1,{places if mark else min(places, 2)}}}", *([f"[0-9]{{4,{places}}}"] if places > 3 else [])]
+    fraction = f"(?:[{mark or '.'}](?:{'|'.join(lengths)}))?" if places else ""
+    return plain_when(
+        place,
+        f"-?{f'[0-9]{{1,{whole}}}' if whole else '0'}{fraction}",
+        lambda cells: (cells.str.replace(",", ".", literal=True) if mark == "," else cells).cast(dtype, strict=False),
+    )
+
+
+@cache
+def _digits(mark: str) -> pl.Expr:
+    """The number as a program would write it, or null."""
+    bare = CELL.str.replace_all(f"[^0-9{mark}]+", "")
+    signed = pl.when(CELL.str.contains("[-−–(]")).then("-" + bare).otherwise(bare)
+    number = pl.when(CELL.str.contains(f"[0-9]{_EXPONENT}$")).then(CELL).otherwise(signed)
+    return pl.when(CELL.str.contains(grammar(mark))).then(number.str.replace(",", ".", literal=True))
+
+
+@lru_cache(maxsize=256)
+def _exactly(dtype: pl.DataType) -> pl.Expr:
+    """The value of such a number, or null if the type cannot hold it."""
+    near = CELL.cast(pl.Float64, strict=False)
+    if dtype == pl.Float64:
+        return pl.when(near.is_finite()).then(near)
+    places = dtype.scale if isinstance(dtype, pl.Decimal) else 0
+    fits = CELL.str.contains(rf"^-?[0-9]*(?:\.[0-9]{{0,{places}}}0*)?$")
+    # 114.99999999999999 is what a float makes of 115; 114.999 is not.
+    is_noise = (near - near.round(places)).abs() <= pl.max_horizontal(
+        near.abs() * 1e-15, min(1e-9, 0.1 ** (places + 5))
+    )
+    from_float = (CELL.str.contains(r"\.[0-9]{9}") & (near.abs() < 10.0 ** (14 - places))) | (
+        CELL.str.contains("[eE]") & (near.abs() < 1e11)
+    )
+    value = CELL.cast(dtype if isinstance(dtype, pl.Decimal) else pl.Decimal(38, 0), strict=False)
+    return pl.when(fits | (from_float & is_noise)).then(value.cast(dtype, strict=False))
