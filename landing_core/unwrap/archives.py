@@ -71,6 +71,8 @@ def open_zip(wrapper: Found, unpacking: Unpacking) -> Iterator[Found]:
 
 
 def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, unpacking: Unpacking) -> Content:
+    check_ratio(info.file_size, info.compress_size)
+
     def read(password: bytes | None) -> Content:
         with blaming(name):
             try:

@@ -12,20 +12,23 @@ from landing_core.unwrap.subjects import announced, untagged
 
 _BOUNCE = re.compile(
     r"(?:undeliver(?:able|ed)(?: mail| message|\s*:)|undeliverable$|returned mail|failure notice|mail system error"
-    r"|(?:mail|message|e-?mail) (?:delivery|not delivered|undeliverable)|delivery status notification"
+    r"|(?:mail|message|e-?mail) (?:delivery fail|not delivered|undeliverable|could not be delivered)"
+    r"|delivery status notification"
     r"|delivery (?:failure|delayed|has failed|notification)(?:\s*:|$)|warning: (?:message|could not send)"
     r"|(?:unzustellbar|non remis|no se puede entregar|non recapitabile|onbestelbaar|não é possível entregar"
     r"|nie można dostarczyć|kan ikke leveres|olevererbart|kan inte levereras)\s*:)",
     re.IGNORECASE,
 )
 _AWAY = re.compile(
-    r"automatic reply|auto(?:matic)?[ -]?(?:reply|response)\s*:|out of (?:the )?office|automatische antwort|abwesen"
+    r"automatic reply|auto(?:matic)?[ -]?(?:reply|response)\s*:|out of (?:the )?office|away until"
+    r"|automatische antwort|abwesen"
     r"|réponse automatique|respuesta automática|risposta automatica|automatisch antwoord|resposta automática"
     r"|odpowiedź automatyczna|automatyczna odpowiedź|autosvar|automatisk svar|automatiskt svar|automaattinen vastaus",
     re.IGNORECASE,
 )
 _MESSAGE_ID = re.compile(rb"^(?:original-)?message-id:\s*+(<[!-;=?-~]++>)", re.IGNORECASE | re.MULTILINE)
-_DAEMON = re.compile(r"(?:mailer-?daemon|mail-daemon|microsoftexchange[0-9a-f]{32})(?:@|$)|.*<mailer-daemon>")
+_DAEMON = re.compile(r"mail(?:er)?-?daemon\b")
+_POSTMASTER = re.compile(r"(?:post_?master|microsoftexchange[0-9a-f]{32})@")
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond")
 
 
@@ -42,31 +45,43 @@ def is_automated(letter: Letter) -> bool:
 
 
 def kind_of(letter: Letter) -> Literal["mail", "bounce", "auto_reply"]:
-    """Robots mislabel their reports, so a header alone never costs a mail its files."""
-    headers, subject = letter.headers, untagged(letter.subject)
-    types = {part.type for part in letter.parts}
-    report = letter.parts[0].parameters.get("report-type", "").lower() if letter.parts else ""
-    if report in ("delivery-status", "feedback-report") or headers["x-failed-recipients"]:
-        return "bounce"
-    if _DAEMON.match(letter.sender or headers["from"].lower()) or "message/delivery-status" in types:
-        return "bounce"
-    if report == "disposition-notification":
-        return "auto_reply"
+    """Robots mislabel their reports, so Auto-Submitted or a null Return-Path alone never costs a mail its files."""
     files = [found for found in letter.attachments if not found.incidental]
-    brings_files = not all(_is_returned(found, letter) for found in files)
-    if _BOUNCE.match(subject):
-        only_mail = all(suffix_of(found.name) == ".eml" for found in files)
-        if (letter.sender or "").startswith("postmaster@") or (is_automated(letter) and only_mail):
-            return "bounce"
-    if _AWAY.match(subject) and (is_automated(letter) or not brings_files):
-        return "auto_reply"
-    if files and not brings_files and headers["return-path"] == "<>":
+    if _is_bounce(letter, files):
         return "bounce"
-    says_so = headers["auto-submitted"].lower().startswith("auto-replied") or any(
-        map(headers.__getitem__, _AUTO_REPLY_HEADERS)
-    )
-    answers = headers["in-reply-to"] or announced(subject) == "reply" or files
-    return "auto_reply" if says_so and answers and not brings_files else "mail"
+    return "auto_reply" if _is_auto_reply(letter, files) else "mail"
+
+
+def _is_bounce(letter: Letter, files: list[Found]) -> bool:
+    headers, sender = letter.headers, letter.sender or letter.headers["from"].lower().lstrip('"<')
+    if _report_type(letter) in ("delivery-status", "feedback-report") or headers["x-failed-recipients"]:
+        return True
+    if _DAEMON.match(sender) or any(part.type == "message/delivery-status" for part in letter.parts):
+        return True
+    is_postmaster = _POSTMASTER.match(sender) is not None
+    if _BOUNCE.match(untagged(letter.subject)):
+        return is_postmaster or all(suffix_of(found.name) == ".eml" for found in files)
+    return (is_postmaster or headers["return-path"] == "<>") and bool(files) and _only_returns(files, letter)
+
+
+def _is_auto_reply(letter: Letter, files: list[Found]) -> bool:
+    headers = letter.headers
+    if _report_type(letter) == "disposition-notification":
+        return True
+    if _AWAY.match(untagged(letter.subject)):
+        return is_automated(letter) or _only_returns(files, letter)
+    says_so = "auto-replied" in headers["auto-submitted"].lower() or any(headers[name] for name in _AUTO_REPLY_HEADERS)
+    # One that answers nothing may be a robot's, with a link or a table for its report.
+    answers = files or headers["in-reply-to"] or announced(letter.subject) == "reply"
+    return says_so and bool(answers) and _only_returns(files, letter)
+
+
+def _report_type(letter: Letter) -> str:
+    return letter.parts[0].parameters.get("report-type", "").lower() if letter.parts else ""
+
+
+def _only_returns(files: list[Found], letter: Letter) -> bool:
+    return all(_is_returned(found, letter) for found in files)
 
 
 def _is_returned(found: Found, letter: Letter) -> bool:

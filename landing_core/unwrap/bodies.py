@@ -3,22 +3,23 @@
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
-from landing_core.unwrap.forwards import quotes
+from landing_core.unwrap.body_tables import best_table
 from landing_core.unwrap.found import Found
 from landing_core.unwrap.letter import Letter
 from landing_core.unwrap.limits import Unpacking
-from landing_core.unwrap.subjects import announced
 
 BODY_TABLE = "body.csv"
 
 _URL = re.compile(r"""https?://[^\s<>"\[\]]++""", re.IGNORECASE)
 _SAFE_LINKS = ("*.safelinks.protection.outlook.com", "*.safelinks.protection.office365.us")
 _PLAIN_URL = re.compile(r"(https?)://([a-z0-9.-]+|\[[0-9a-f:]+\])(?::(\d{1,5}))?(?:[/?#]|\Z)", re.ASCII | re.IGNORECASE)
+_UNSUBSCRIBE = re.compile(
+    r"unsubscribe|\bopt[-_ ]?out\b|abmelden|abbestellen|d[eé]sabonn|d[eé]sinscri|darse de baja|afmelden", re.IGNORECASE
+)
 _MOST_WRAPPINGS = 5
 
 
@@ -32,12 +33,16 @@ def body_text(raw: bytes) -> str:
 
 
 def body_links(raw: bytes) -> list[str]:
-    """Each web link once, in order, with Safe Links unwrapped."""
+    """Each web link once, in order, with Safe Links unwrapped; but none that would end a subscription."""
     letter = _letter(raw)
-    # Beside HTML, the plain text may have its links broken across lines.
-    linked = [link for link in letter.page.links if _URL.match(link)]
-    text = "" if linked else "\n".join([letter.plain, *letter.page.lines])
-    return list(dict.fromkeys(map(_unwrapped, linked or map(_without_punctuation, _URL.findall(text)))))
+    links = [(url, label) for url, label in letter.page.links if _URL.match(url)]
+    # Beside HTML, the plain text has the same links, but perhaps broken across lines.
+    for line in letter.page.lines + ([] if links else letter.plain.splitlines()):
+        links += [(_without_punctuation(url), "") for url in _URL.findall(line)]
+    unwrapped = [(_unwrapped(url), label) for url, label in links]
+    leaving = {url for url, label in unwrapped if _UNSUBSCRIBE.search(f"{url} {label}")}
+    leaving.update(_URL.findall(letter.headers["list-unsubscribe"]))
+    return [url for url in dict.fromkeys(url for url, _ in unwrapped) if url not in leaving]
 
 
 def _without_punctuation(url: str) -> str:
@@ -69,63 +74,10 @@ def host_is_listed(url: str, hosts: Sequence[str]) -> bool:
 
 
 def body_table(raw: bytes, columns: Collection[str] = ()) -> Found | None:
-    """A table in the body, as CSV: the one that names most of `columns`, or else the largest.
-
-    Tables with the same first row are one table. What a reply quotes is left out, since it is an earlier day's.
-    """
-    letter = _letter(raw)
-    wanted = {_squeezed(column) for column in columns}
-    tables: dict[tuple[str, ...], list[list[str]]] = {}
-    for header, *rows in list(_html_tables(letter)) or _text_tables(letter):
-        tables.setdefault(tuple(header), [header]).extend(rows)
-
-    def named(table: list[list[str]]) -> int:
-        return max(len(wanted.intersection(map(_squeezed, row))) for row in table[:10])
-
-    # A header alone is a nil return, but only its names can tell it from a signature laid out in cells.
-    candidates = [table for table in tables.values() if len(table) > 1 or named(table) > 1]
-    if not candidates:
+    """A table in the body, as CSV: the one that names most of `columns`, or else the largest."""
+    table = best_table(_letter(raw), columns)
+    if table is None:
         return None
     text = io.StringIO()
-    csv.writer(text).writerows(max(candidates, key=lambda table: (named(table), sum(map(len, table)))))
+    csv.writer(text).writerows(table)
     return Found(BODY_TABLE, text.getvalue().encode("utf-8", "replace"))
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.lower())
-
-
-def _own_lines(letter: Letter, lines: Sequence[str]) -> int:
-    """How many lines come before the history that the mail, or the mail that it forwards, only quotes."""
-    is_forward = announced(letter.subject) == "forward"
-    for quote in quotes(lines):
-        if not (is_forward or quote.has_banner):
-            return quote.line
-        is_forward = announced(quote.fields.get("subject", "")) == "forward"
-    return len(lines)
-
-
-def _html_tables(letter: Letter) -> Iterator[list[list[str]]]:
-    own = _own_lines(letter, letter.page.lines)
-    for grid in letter.page.grids:
-        rows = [row for row in grid.rows if any(row)]
-        if grid.line < own and not grid.holds_table and any(sum(map(bool, row)) > 1 for row in rows):
-            yield rows
-
-
-def _text_tables(letter: Letter) -> Iterator[list[list[str]]]:
-    """Paragraphs in which delimited lines were pasted. All that follows the header is kept, for the checks to judge."""
-    lines = letter.plain.splitlines()
-    for is_written, group in groupby(lines[: _own_lines(letter, lines)], key=lambda line: bool(line.strip())):
-        paragraph = [line for line in group if line.strip("|+-=: \t") and len(line) < csv.field_size_limit()]
-        if is_written and len(paragraph) > 1:
-            delimiter = max("\t|;,", key=paragraph[-1].count)
-            cells = [next(csv.reader([line.strip(" |")], delimiter=delimiter)) for line in paragraph]
-            widths = [len(row) for row in cells]
-            usual = max(set(widths), key=lambda width: (widths.count(width), width))
-            if (
-                usual > 1
-                and widths.count(usual) > 1
-                and not all(line.rstrip().endswith((".", ",")) for line in paragraph)
-            ):
-                yield [[cell.strip() for cell in row] for row in cells[widths.index(usual) :]]

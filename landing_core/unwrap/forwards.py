@@ -1,138 +1,53 @@
-"""Whose mail a body passes on. Mail programs quote its headers, in the forwarder's language."""
+"""Whose mail a body passes on. A reply quotes earlier mail in the same way, but passes nothing on."""
 
-import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from itertools import pairwise
 
 from landing_core.unwrap.letter import Letter
+from landing_core.unwrap.quotes import Quote, quotes
 from landing_core.unwrap.subjects import announced
 
-_LABELS = {
-    "from": "from, von, de, da, van, od, fra, från, frá, lähettäjä, feladó, kimden, de la, expéditeur, mittente, "
-    "nadawca, afzender, absender, šalje, από, от, от кого, від, 发件人, 寄件者, 差出人",
-    "subject": "subject, betreff, objet, sujet, asunto, assunto, assumpte, oggetto, onderwerp, temat, emne, ämne, "
-    "efni, aihe, tárgy, konu, subiect, předmět, predmet, zadeva, θέμα, тема, 主题, 主旨, 件名",
-    "date": "date, sent, datum, gesendet, envoyé, envoyé le, fecha, enviado, enviado el, enviada, enviada em, data, "
-    "inviato, verzonden, wysłano, wysłane, sendt, dato, skickat, lähetetty, päivämäärä, päiväys, date d'envoi, "
-    "elküldve, dátum, tarih, gönderildi, trimis, odesláno, odoslané, poslano, ημερομηνία, στάλθηκε, дата, "
-    "отправлено, 发送时间, 日期, 送信日時",
-    "to": "to, cc, reply-to, an, kopie, antwort an, à, pour, répondre à, para, a, aan, do, dw, til, till, kopi, "
-    "kopia, vastaanottaja, címzett, kime, către, komu, προς, кому, 收件人, 宛先",
-}
-_MEANINGS = {label: meaning for meaning, labels in _LABELS.items() for label in labels.split(", ")}
-_LABELLED = re.compile(r"\*{0,2}([^:：*]{1,20}+)\*{0,2}[:：][*\s]*+(.*)")
-# "Original message" is not among these: Outlook writes it above a reply too.
-_FORWARD_BANNER = re.compile(
-    r"forwarded (?:message|by)|weitergeleitete[nr]? nachricht|message (?:transféré|réexpédié)|mensaje reenviado"
-    r"|mensagem (?:re)?encaminhada|messaggio inoltrato|doorgestuurd bericht|bericht doorgestuurd|wiadomość przekazana"
-    r"|przekazy?w?anej wiadomości|videresendt (?:melding|meddelelse|besked|e-post)|vidarebefordrat (?:meddelande|mejl)"
-    r"|välitetty viesti|edelleenlähetetty viesti|přeposlan[áé] zpráv|továbbított (?:üzenet|levél)"
-    r"|пересылаемо|转发的邮件",
-    re.IGNORECASE,
-)
-_WROTE = re.compile(
-    r"\b(?:wrote|schrieb|a écrit|escribió|escreveu|ha scritto|schreef|napisał|pisze|skrev|kirjoitti|napsal|írta)"
-    r"\b.{0,200}:$"
-)
-_ADDRESS = r"[\w.!#$%&'+/=?^`{|}~-]{1,64}+@[\w-]++(?:\.[\w-]++)++"
-_BRACKETED = re.compile(rf"[<\[]\s*+(?:mailto:|smtp:)?\s*+({_ADDRESS})", re.IGNORECASE)
-_BARE = re.compile(rf"""["'(]?({_ADDRESS})["')]?""")
-_LONGEST_LINE = 1000
-_LINES_WRAPPED = 3  # how many lines a long list of recipients may run on for
-
-
-@dataclass
-class Quote:
-    """The start of an earlier mail, inside a body."""
-
-    line: int
-    has_banner: bool  # it is introduced as a forwarded message
-    fields: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def sender(self) -> str | None:
-        """The last address in brackets: a display name comes first, and may itself look like one."""
-        written = self.fields["from"]
-        if bracketed := _BRACKETED.findall(written):
-            return str(bracketed[-1]).lower()
-        bare = [found[1] for word in written.split() if (found := _BARE.fullmatch(word))]
-        return bare[0].strip("'").lower() if len(bare) == 1 else None
-
-
-def quotes(lines: Sequence[str]) -> Iterator[Quote]:
-    """Each block of quoted headers, and each "On Monday, X wrote:", from the top."""
-    quote: Quote | None = None
-    has_banner, unlabelled, previous, last_meaning = False, 0, "", ""
-    for number, written in enumerate(lines):
-        line = written[:_LONGEST_LINE].lstrip("> \t\xa0").rstrip()
-        if not line:
-            continue
-        labelled = _LABELLED.match(line)
-        meaning = _MEANINGS.get(labelled[1].strip().lower()) if labelled else None
-        is_banner = not meaning and len(line) < 120 and bool(_FORWARD_BANNER.search(line))
-        is_attribution = not meaning and line.endswith(":") and bool(_WROTE.search(f"{previous} {line}"))
-        unlabelled = 0 if meaning else unlabelled + 1
-        starts_again = quote is not None and meaning in ("from", "subject") and meaning in quote.fields
-        if quote and (is_banner or is_attribution or starts_again or unlabelled > _LINES_WRAPPED):
-            yield from _if_whole(quote)
-            quote = None
-        if labelled and meaning:
-            if quote is None or (meaning == "from" and last_meaning == ""):
-                quote, has_banner = Quote(number, has_banner or bool(quote and quote.has_banner)), False
-            quote.fields.setdefault(meaning, labelled[2])
-        elif is_banner:
-            has_banner = True
-        elif is_attribution:
-            yield Quote(number, False, {"from": line if "@" in line else f"{previous} {line}"})
-        elif quote and last_meaning == "from" and _runs_on(quote.fields["from"], line):
-            quote.fields["from"] += f" {line}"
-        previous, last_meaning = line, meaning or ""
-    if quote:
-        yield from _if_whole(quote)
-
-
-def _runs_on(sender: str, line: str) -> bool:
-    return not sender.endswith((">", "]")) and "@" in line
-
-
-def _if_whole(quote: Quote) -> Iterator[Quote]:
-    """ "From: Leeds" and "To: Crewe" are a consignment, not a mail."""
-    if "from" in quote.fields and (
-        quote.has_banner or "subject" in quote.fields or (quote.sender and "date" in quote.fields)
-    ):
-        yield quote
+_PARTIES = ("from", "to", "cc")
 
 
 def earlier_senders(letter: Letter) -> list[str]:
     """For an inline forward, each earlier sender, the original one last. Empty for any other mail."""
     prefix = announced(letter.subject)
-    if prefix == "reply" or not letter.bodies:
+    if prefix == "reply":
         return []
-    senders = _chain(letter.plain.splitlines(), letter, prefix == "forward")
-    if not senders and (prefix or _may_be_renamed_forward(letter)):
-        senders = _chain(letter.page.lines, letter, prefix == "forward")
-    return senders
+    # HTML comes first, since some programs run the quoted headers together in their plain text.
+    from_html = _senders(letter, letter.page.lines) if prefix or _may_be_renamed_forward(letter) else []
+    return from_html or _senders(letter, letter.plain.splitlines())
+
+
+def sections(letter: Letter, lines: Sequence[str]) -> list[range]:
+    """The lines of the mail itself, then of each mail that it forwards. What they only quote is left out."""
+    forwarded, history = _follow(letter, lines)
+    return [range(*bounds) for bounds in pairwise([0, *(quote.line for quote in forwarded), history])]
 
 
 def _may_be_renamed_forward(letter: Letter) -> bool:
-    """Reading HTML is slow, so a partner's fresh mail is spared it."""
-    domain = (letter.sender or "").rpartition("@")[2]
-    return (
-        bool(letter.headers["in-reply-to"] or letter.headers["references"])
-        or f"@{domain}" in letter.headers["to"].lower()
-    )
+    """Reading HTML is slow, so a fresh mail from another domain is spared it."""
+    headers, domain = letter.headers, (letter.sender or "").rpartition("@")[2]
+    return bool(headers["in-reply-to"] or headers["references"]) or f"@{domain}" in headers["to"].lower()
 
 
-def _chain(lines: Sequence[str], letter: Letter, is_announced: bool) -> list[str]:
-    senders: list[str | None] = []
-    for quote in quotes(lines):
-        # With its subject rewritten, a forward differs from a reply only in not going back to the quoted sender.
-        goes_elsewhere = not senders and "subject" in quote.fields and quote.sender not in letter.recipients
-        if not (is_announced or quote.has_banner or goes_elsewhere):
-            break
-        senders.append(quote.sender)
-        prefix = announced(quote.fields.get("subject", "Re:" if len(quote.fields) == 1 else ""))
-        if prefix == "reply":  # its writer attached the files; what it quotes is only history
-            break
-        is_announced = prefix == "forward"
+def _senders(letter: Letter, lines: Sequence[str]) -> list[str]:
+    senders = [quote.sender for quote in _follow(letter, lines)[0]]  # Outlook gives no address for a colleague
     return list(filter(None, senders)) if senders and senders[-1] else []
+
+
+def _follow(letter: Letter, lines: Sequence[str]) -> tuple[list[Quote], int]:
+    """Go down the quotes while each is forwarded by the one above; give them, and the line that ends the last."""
+    forwarded: list[Quote] = []
+    prefix = announced(letter.subject)
+    for quote in quotes(lines):
+        # With its subject rewritten, a forward differs from a reply only in quoting somebody who is not party to it.
+        is_renamed = (
+            not forwarded and "subject" in quote.fields and quote.sender not in letter.headers.addresses(*_PARTIES)
+        )
+        if prefix == "reply" or not (prefix == "forward" or quote.has_banner or is_renamed):
+            return forwarded, quote.line
+        forwarded.append(quote)
+        prefix = announced(quote.fields.get("subject", ""))
+    return forwarded, len(lines)

@@ -22,9 +22,11 @@ _ENCODED_WORD = re.compile(r"=\?([\w.:-]*+)(?:\*[\w-]*+)?\?([bq])\?([^?]*+)\?=",
 _PARAMETER = re.compile(r"""[;\s]([\w.-]++)(?:\*(\d{1,4}))?(\*?)\s*+=\s*+(?:"((?:\\.|[^"\\])*+)"|([^;]*+))""")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]+")
 QUOTED = r'"(?:\\.|[^"\\])*+(?:"|\\?\Z)'
+WORD = re.compile(rf'(?:{QUOTED}|[^"\s])++')
 _COMMENT_TOKEN = re.compile(rf'{QUOTED}|\\.?|[()]|[^"()\\]+', re.DOTALL)
 _MAILBOX = re.compile(rf'(?:{QUOTED}|[^",;:])+')
 _ANGLED = re.compile(rf"{QUOTED}|<([^<>]*+)>")
+_SPACED_AT = re.compile(r"(?<!\s)\s*+@\s*+")
 _ADDRESS = re.compile(r'(?:"[^"\\]*+"|[^\s"@<>()\[\]\\,;:]++)@[\w-]++(?:\.[\w-]++)*+')
 
 # Mailers use these labels for a larger character set than the one that Python knows by them.
@@ -84,7 +86,7 @@ def text_of(data: bytes, charset: str = "") -> str:
         return data.decode()
     import chardet
 
-    return data.decode(chardet.detect(data)["encoding"] or "utf-8", "replace")
+    return data.decode(chardet.detect(data, include_encodings=("utf-8", "cp1252"))["encoding"] or "utf-8", "replace")
 
 
 @lru_cache(maxsize=64)
@@ -170,8 +172,8 @@ def addresses(value: str) -> list[str]:
     """Every address in a field, in lower case. A display name is never one, whatever it looks like."""
     found = []
     for mailbox in _MAILBOX.findall(without_comments(_ENCODED_WORD.sub(" ", value))):
-        angled = [address.strip() for address in _ANGLED.findall(mailbox) if address]
-        found += [address.lower() for address in angled or [mailbox.strip()] if _ADDRESS.fullmatch(address)]
+        angled = [_SPACED_AT.sub("@", address.strip()) for address in _ANGLED.findall(mailbox) if address]
+        found += [address.lower() for address in angled or WORD.findall(mailbox) if _ADDRESS.fullmatch(address)]
     return found
 
 

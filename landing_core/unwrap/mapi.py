@@ -7,11 +7,12 @@ from urllib.parse import quote
 from landing_core.unwrap.headers import one_line, read_headers, text_of
 
 OBJECT, UNICODE, BINARY = 0x000D, 0x001F, 0x0102
+GUID_SIZE = 16  # an object starts with one
 
 SUBJECT, BODY, DATA, SHORT_NAME = 0x0037, 0x1000, 0x3701, 0x3704
 INTERNET_CODE_PAGE, MESSAGE_CODE_PAGE = 0x3FDE, 0x3FFD
 _CLASS, _HEADERS, _HTML, _MEDIA_TYPE = 0x001A, 0x007D, 0x1013, 0x370E
-_NAMES = (0x3707, SHORT_NAME, 0x3001)
+_LONG_NAME, _DISPLAY_NAME = 0x3707, 0x3001
 _SENDERS = (0x5D02, 0x0065, 0x5D01, 0x0C1F)  # inside Exchange, some of these hold a directory name
 _FIELDS = {"subject": SUBJECT, "message-id": 0x1035, "in-reply-to": 0x1042, "references": 0x1039}
 _CHARSETS = {20127: "", 20866: "koi8-r", 28591: "iso-8859-1", 28592: "iso-8859-2", 28605: "iso-8859-15"}
@@ -63,12 +64,14 @@ def _attachment(item: Item) -> bytes | None:
     if item.embedded:
         return _part("message/rfc822", as_mime(item.embedded))
     kind, data = item.properties.get(DATA, (OBJECT, b""))
-    if kind == OBJECT:  # a picture pasted into rich text, or a link to a file in the cloud
-        return None
+    if kind == OBJECT:
+        if not (data and item.text(_LONG_NAME)):  # a picture pasted into rich text, or a link to the cloud
+            return None
+        data = data[GUID_SIZE:]
     media_type = one_line(item.text(_MEDIA_TYPE))
     if not media_type.startswith(("image/", "text/")):
         media_type = "application/octet-stream"
-    name = next(filter(None, map(item.text, _NAMES)), "")
+    name = next(filter(None, map(item.text, (_LONG_NAME, SHORT_NAME, _DISPLAY_NAME))), "")
     return f"Content-Disposition: attachment; filename*=utf-8''{quote(name)}\r\n".encode() + _part(media_type, data)
 
 

@@ -3,6 +3,10 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, cast
+
+if TYPE_CHECKING:
+    from lxml.etree import ParserTarget
 
 _UNSEEN = frozenset(("script", "style", "title"))
 _BLOCKS = re.compile("address|blockquote|br|d[dt]|div|h[1-6r]|li|p|pre|table|tr")
@@ -19,7 +23,7 @@ class Grid:
 @dataclass
 class Page:
     lines: list[str] = field(default_factory=list)
-    links: list[str] = field(default_factory=list)
+    links: list[tuple[str, str]] = field(default_factory=list)  # where each leads, and what it says
     grids: list[Grid] = field(default_factory=list)
 
 
@@ -28,7 +32,8 @@ def read_page(documents: Iterable[str]) -> Page:
     for document in filter(str.strip, documents):
         from lxml import etree
 
-        parser = etree.HTMLParser(target=_Reader(page), encoding="utf-8", huge_tree=True)
+        reader = cast("ParserTarget[None]", _Reader(page))  # lxml calls only the methods that a target has
+        parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True)
         etree.fromstring(document.encode("utf-8", "replace"), parser)
     return page
 
@@ -76,6 +81,7 @@ class _Reader:
     def __init__(self, page: Page) -> None:
         self._page = page
         self._line: list[str] = []
+        self._link: list[str] = []  # the open link's address, then its text
         self._tables: list[_Table] = []
         self._unseen = 0
         self._preformatted = 0
@@ -84,8 +90,8 @@ class _Reader:
         self._unseen += tag in _UNSEEN
         self._preformatted += tag == "pre"
         self._break(tag)
-        if tag == "a" and attributes.get("href"):
-            self._page.links.append(attributes["href"].strip())
+        if tag == "a":
+            self._link = [attributes.get("href", "").strip()]
         elif tag == "table":
             if self._tables:
                 self._tables[-1].grid.holds_table = True
@@ -100,7 +106,10 @@ class _Reader:
         self._unseen -= tag in _UNSEEN
         self._preformatted -= tag == "pre"
         self._break(tag)
-        if self._tables and tag == "table":
+        if self._link and tag == "a":
+            self._page.links.append((self._link[0], "".join(self._link[1:])))
+            self._link = []
+        elif self._tables and tag == "table":
             self._tables.pop()
         elif self._tables and self._tables[-1].grid.rows and tag in ("td", "th"):
             self._tables[-1].end_cell()
@@ -109,6 +118,8 @@ class _Reader:
     def data(self, text: str) -> None:
         if self._unseen:
             return
+        if self._link:
+            self._link.append(text)
         if self._tables:
             self._tables[-1].cell.append(text)
         first, *others = text.split("\n") if self._preformatted else [text]

@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
-from landing_core.unwrap.headers import QUOTED, without_comments
+from landing_core.unwrap.headers import QUOTED, WORD, without_comments
 
 _CLAUSE = re.compile(rf'(?:{QUOTED}|[^";])+')
-_WORD = re.compile(rf'(?:{QUOTED}|[^"\s])+')
 _SPACED_EQUALS = re.compile(r"(?<!\s)\s++=\s*+")
 _METHOD = re.compile(r"([a-z0-9-]+)(?:/\d+)?=([a-z]+)")
 
@@ -31,7 +30,7 @@ class Stamp:
 
 def read_stamp(value: str) -> Stamp:
     plain = _SPACED_EQUALS.sub("=", without_comments(value).lower())
-    clauses = [words for clause in _CLAUSE.findall(plain) if (words := _WORD.findall(clause))]
+    clauses = [words for clause in _CLAUSE.findall(plain) if (words := WORD.findall(clause))]
     results = []
     for first, *others in clauses:
         if method := _METHOD.fullmatch(first):

@@ -4,7 +4,8 @@ import re
 from typing import Literal
 
 _FORWARD = (
-    "fw|fwd|forward|wg|tr|rv|reenv|enc|i|inoltro|doorst|pd|vb|vl|fs|vid|ilt|İlt|továbbítás|πρθ|пересл|转发|轉寄|転送"
+    "fw|fwd|forward|wg|tr|rv|reenv|enc|i|inoltro|doorst|pd"
+    "|vb|vl|fs|vid|videresend|redir|ilt|İlt|továbbítás|πρθ|пересл|转发|轉寄|転送"
 )
 _REPLY = "re|aw|antw|antwort|r|rif|res|odp|sv|ynt|vá|válasz|απ|σχετ|отв|ответ|回复|答复|回覆|返信"
 # What gateways add: "[EXTERNAL]", "*** SPAM ***", "EXT:".

@@ -13,7 +13,6 @@ _NEW_ATTACHMENT, _MESSAGE_PROPERTIES, _ATTACHMENT_PROPERTIES, _CODE_PAGE = 0x900
 _ATTRIBUTES = {0x8004: mapi.SUBJECT, 0x800C: mapi.BODY, 0x800F: mapi.DATA, 0x8010: mapi.SHORT_NAME}
 _WIDTHS = {0x1: 4, 0x2: 4, 0x3: 4, 0x4: 4, 0xA: 4, 0xB: 4, 0x5: 8, 0x6: 8, 0x7: 8, 0x14: 8, 0x40: 8, 0x48: 16}
 _MULTIPLE, _NAMED = 0x1000, 0x8000
-_GUID = 16
 _SMALLEST_ATTRIBUTE = 11
 
 
@@ -60,12 +59,15 @@ def _read_properties(stream: _Stream, item: mapi.Item, unpacking: Unpacking, dep
     for _ in range(stream.number()):
         kind, tag = stream.number(2), stream.number(2)
         if tag >= _NAMED:
-            stream.take(_GUID)
-            _name = stream.padded() if stream.number() else stream.take(4)
+            stream.take(mapi.GUID_SIZE)
+            if stream.number():  # named by a text, or else by a number
+                stream.padded()
+            else:
+                stream.take(4)
         width = _WIDTHS.get(kind & ~_MULTIPLE)
         for _ in range(stream.number() if kind & _MULTIPLE or not width else 1):
             value = stream.take(width) if width else stream.padded()
-            if kind == mapi.OBJECT and value.startswith(TNEF, _GUID):
-                item.embedded = read_tnef(value[_GUID:], unpacking, depth + 1)
+            if kind == mapi.OBJECT and value.startswith(TNEF, mapi.GUID_SIZE):
+                item.embedded = read_tnef(value[mapi.GUID_SIZE :], unpacking, depth + 1)
             else:
                 item.properties[tag] = (kind, value)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import pybase64
 
+_LINE_LENGTHS = (60, 64, 72, 76)  # at which encoders fold base64
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n|\Z)")
 _UU_BEGIN = re.compile(rb"^begin [0-7]{3,4} (\S.*+)\n(?:\r?\n)?(?=[!-M][ -`]++\r?$)", re.MULTILINE)
@@ -15,10 +16,9 @@ _UU_END = re.compile(rb"^end[ \t\r]*+$", re.MULTILINE)
 def decode(body: memoryview, encoding: str, *, may_be_cut: bool = False) -> bytes:
     """`may_be_cut`: no boundary follows, so the body itself must show that it is whole."""
     if encoding == "base64":
-        data = _base64(body)
-        if may_be_cut and not _ends_like_base64(bytes(body), data):
+        if may_be_cut and not _ends_like_base64(bytes(body)):
             raise EOFError
-        return data
+        return _base64(body)
     text = bytes(body)
     if encoding in ("uuencode", "x-uuencode", "uue", "x-uue"):
         return next((uudecode(block) for _, block in uuencoded(text)), text)
@@ -34,7 +34,15 @@ def _base64(body: memoryview) -> bytes:
         return pybase64.b64decode(body, ignorechars=b"\r\n")
     except binascii.Error:
         # Lenient decoders stop at the first padding, and so lose most of a file that was encoded in pieces.
-        return b"".join(binascii.a2b_base64(piece + b"==") for piece in b"".join(_base64_lines(body)).split(b"="))
+        return b"".join(map(_unpadded, b"".join(_base64_lines(body)).split(b"=")))
+
+
+def _unpadded(piece: bytes) -> bytes:
+    """An encoder leaves the spare bits of its last character zero; a cut seldom does."""
+    spare = len(piece) % 4
+    if spare == 1 or (spare and piece[-1] not in (b"AQgw" if spare == 2 else b"AEIMQUYcgkosw048")):
+        raise EOFError
+    return binascii.a2b_base64(piece + b"==")
 
 
 def _base64_lines(body: memoryview) -> Iterator[bytes]:
@@ -48,13 +56,11 @@ def _base64_lines(body: memoryview) -> Iterator[bytes]:
         yield clean
 
 
-def _ends_like_base64(text: bytes, data: bytes) -> bool:
+def _ends_like_base64(text: bytes) -> bool:
     """A whole file ends in padding, or on a short line that was finished."""
-    lines = text.split()
-    if not lines:
-        return False
-    is_short = len(lines) == 1 or len(lines[-1]) < len(lines[0])
-    return lines[-1].endswith(b"=") or (is_short and (text.endswith(b"\n") or data.endswith(b"\n")))
+    *full, last = text.split() or [b""]
+    is_short = len(last) < len(full[0]) if full else len(last) not in (0, *_LINE_LENGTHS)
+    return last.endswith(b"=") or (is_short and text.endswith(b"\n"))
 
 
 def uuencoded(text: bytes) -> Iterator[tuple[bytes, bytes]]:

@@ -22,6 +22,7 @@ _PRESET_SERVERS: dict[str | None, tuple[str | None, ...]] = {
     "microsoft": ("mx.microsoft.com", None),
     "google": ("mx.google.com",),
 }
+_DOMAIN_PROPERTIES = {"dmarc": ("header.from",), "spf": ("smtp.mailfrom",), "dkim": ("header.d", "header.i")}
 # Each name under these is another customer's, though the Public Suffix List does not say so.
 _SHARED_SUFFIXES = (".onmicrosoft.com", ".onmicrosoft.us", ".onmschina.cn", ".gappssmtp.com")
 _PUBLIC_PROVIDERS = (
@@ -49,53 +50,50 @@ def may_forward(address: str, source: MailSource) -> bool:
 def _verify(mail: Mail, source: MailSource) -> tuple[bool, str]:
     if not source.verify_sender:
         return True, "The sender was not checked, because this source has verify_sender = false."
-    authors = {address for value in _values(mail, "from") for address in addresses(value)}
-    if mail.sender is None or len(authors) > 1 or len(set(_values(mail, "from"))) > 1:
+    authors = set(_values(mail, "from"))
+    if mail.sender is None or len(authors) > 1 or any(set(addresses(value)) != {mail.sender} for value in authors):
         return False, "The mail does not name exactly one sender in From, so nobody can vouch for it."
-    domain = _domain(mail.sender)
-    servers = (*filter(None, [(source.authserv_id or "").lower()]), *_PRESET_SERVERS.get(source.provider, ()))
+    servers = _PRESET_SERVERS.get(source.provider, ())
+    if source.authserv_id:
+        servers = (source.authserv_id.lower(), *servers)
     stamps = [read_stamp(value) for value in _values(mail, "authentication-results")[: source.authserv_headers]]
     results = [result for stamp in takewhile(lambda stamp: stamp.server in servers, stamps) for result in stamp.results]
-    is_bounce_address = _values(mail, "return-path")[:1] == ["<>"]
-    refused = any(result.method == "dmarc" and result.outcome == "fail" for result in results)
-    for result in results:
-        proved = _proved_domain(result, domain, is_bounce_address)
-        # DMARC fails beside a pass for a related domain when the owner has asked for exact matches.
-        if proved and (proved == domain or (not refused and _organisation(proved) == _organisation(domain))):
-            return True, f"Our mail server found that {result.method.upper()} passed for {proved}."
-    marks = {value.lower() for value in _values(mail, "x-ms-exchange-organization-authas")}
-    if source.provider == "microsoft" and marks == {"internal"} and (not refused or domain == _domain(source.address)):
-        return True, "Microsoft 365 marked the mail as sent from inside our organisation."
+    domain = _domain(mail.sender)
+    if proof := _proof(mail, domain, results, source):
+        return True, proof
     if not servers:
-        return (
-            False,
-            "The sender cannot be checked until this source has an authserv_id; `feeddock doctor` proposes one.",
-        )
+        return False, "The sender cannot be checked until this source has an authserv_id; `feeddock doctor` finds it."
     if not stamps:
-        return (
-            False,
-            "The mail has no Authentication-Results header, so our mail server has not vouched for its sender.",
-        )
+        return False, "The mail has no Authentication-Results header, so our mail server did not vouch for its sender."
     if stamps[0].server not in servers:
         name = quoted(stamps[0].server) if stamps[0].server else "no server's name"
-        return (
-            False,
-            f"The topmost Authentication-Results header bears {name}, not that of our mail server, {servers[0]}.",
-        )
+        return False, f"The topmost Authentication-Results header bears {name}, but our mail server is {servers[0]}."
     return False, f"Our mail server could not confirm that the mail came from {domain}: {_summary(results)}."
+
+
+def _proof(mail: Mail, domain: str, results: Sequence[Result], source: MailSource) -> str | None:
+    has_null_sender = _values(mail, "return-path")[:1] == ["<>"]
+    # DMARC fails beside a pass for a related domain when the owner has asked for exact matches only.
+    refused = any(result.method == "dmarc" and result.outcome == "fail" for result in results)
+    for result in results:
+        proved = _proved_domain(result, domain, has_null_sender)
+        if proved and (proved == domain or (not refused and _organisation(proved) == _organisation(domain))):
+            return f"Our mail server found that {result.method.upper()} passed for {proved}."
+    # A connector can make outside mail count as internal, so the mark does not outweigh a partner's failed DMARC.
+    marks = {value.lower() for value in _values(mail, "x-ms-exchange-organization-authas")}
+    if source.provider == "microsoft" and marks == {"internal"} and (not refused or domain == _domain(source.address)):
+        return "Microsoft 365 marked the mail as sent from inside our organisation."
+    return None
 
 
 def _proved_domain(result: Result, claimed: str, has_null_sender: bool) -> str:
     if result.outcome != "pass":
         return ""
-    if result.method == "dmarc":
-        return _ascii(result.domain("header.from")) if "header.from" in result.properties else claimed
+    if result.method == "dmarc" and "header.from" not in result.properties:
+        return claimed
     if result.method == "spf" and has_null_sender:
         return _ascii(result.domain("smtp.mailfrom") or result.domain("smtp.helo"))
     return _ascii(result.domain(*_DOMAIN_PROPERTIES.get(result.method, ())))
-
-
-_DOMAIN_PROPERTIES = {"dmarc": ("header.from",), "spf": ("smtp.mailfrom",), "dkim": ("header.d", "header.i")}
 
 
 def _summary(results: Sequence[Result]) -> str:
