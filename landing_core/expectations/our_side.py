@@ -4,28 +4,28 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 from difflib import SequenceMatcher
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sqlalchemy import select
 from sqlmodel import Session, col
 
-from landing_core.expectations.calendar import dates_beyond, window
+from landing_core.expectations.calendar import DAY, dates_beyond, window
 from landing_core.expectations.plan import Due
 from landing_core.expectations.sight import Sight
 from landing_core.expectations.states import Came
 from landing_core.manifest.files import Arrival, File, Slot, base_part
 from landing_core.outcomes import PENDING, Reason, Status
 from landing_core.patterns import FilenamePattern, matches
+from landing_core.routing.business_dates import came_in_the_window_before
 from landing_core.routing.written_dates import dates_in
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 
 _ALIKE = 0.6  # of two names' letters
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)  # SQLite uses an index for ">" but not for "IS NOT NULL"
-_IGNORED_FOR = timedelta(days=45)  # nobody decides an ignored file, so it must lapse by itself
 
 
 class Stray(NamedTuple):
@@ -33,13 +33,13 @@ class Stray(NamedTuple):
 
     file: Came  # its feed and date may be None
     sender: str | None
-    reason: Reason | None
+    dates: frozenset[date]  # that it may be for, going by its name
 
 
 class OurSide:
     """Read this after the looks and before the slots' files: then a file on its way through is met at least once."""
 
-    def __init__(self, session: Session, settings: Settings, now: datetime) -> None:
+    def __init__(self, session: Session, settings: Settings) -> None:
         self._settings = settings
         run = session.connection().execute
         status, undated = col(File.status), col(File.business_date).is_(None)
@@ -52,20 +52,22 @@ class OurSide:
         files = select(*(getattr(File, name) for name in (*Came._fields, "sender", "reason")))
         no_feed = col(File.feed).is_(None)
         found = [
-            *filter(self._lacks_a_slot, run(files.where(status == Status.HELD))),
+            *run(files.where(status == Status.HELD)),
             *run(files.where(status == Status.REJECTED, no_feed | undated)),
-            *run(
-                files.where(no_feed, col(File.arrived_at) > now - _IGNORED_FOR, col(File.sender).is_(None)).where(
-                    status == Status.IGNORED
-                )
-            ),
         ]
-        self._strays = sorted((Stray(Came._make(row[:-2]), *row[-2:]) for row in found), key=_arrival)
+        strays = (self._stray(Came._make(row[:-2]), *row[-2:]) for row in found)
+        self._strays = sorted(filter(None, strays), key=_arrival)
 
-    def _lacks_a_slot(self, file: Any) -> bool:
-        feed = self._settings.feeds.get(file.feed)
-        lacks_part = bool(feed and feed.expect and feed.expect.parts and not file.part)
-        return not (file.feed and file.business_date) or file.reason is Reason.NO_DATE or lacks_part
+    def _stray(self, file: Came, sender: str | None, reason: Reason | None) -> Stray | None:
+        feed, day = self._settings.feeds.get(file.feed), file.business_date
+        if not day:
+            written = [one for one in dates_in(file.filename, file.arrived_at.date()) if not one.is_month]
+            return Stray(file, sender, frozenset().union(*(one.readings for one in written)))
+        if feed is None or (feed.expect and feed.expect.parts and not file.part):
+            return Stray(file, sender, frozenset([day]))
+        if reason is Reason.AMBIGUOUS and came_in_the_window_before(feed, day, file.arrived_at):
+            return Stray(file, sender, frozenset([day - DAY]))
+        return None
 
     def unread(self, feed: Feed, sights: Iterable[Sight]) -> str | None:
         """Why we cannot yet say that nothing came for this feed."""
@@ -87,21 +89,23 @@ class OurSide:
         arrivals = list(map(_arrival, self._strays))
         named: dict[date, list[Stray]] = defaultdict(list)
         for stray in self._strays:
-            for day in _dates_of(stray):
+            for day in stray.dates:
                 named[day].append(stray)
 
-        claims: dict[Came, list[tuple[bool, date, float, Slot]]] = defaultdict(list)
+        claims: dict[Came, list[tuple[bool, float, date, Slot]]] = defaultdict(list)
         for due in empty:
             feed = self._settings.feeds[due.feed]
             start, end = _reach(feed, due)
             by_name = named.get(due.business_date, [])
             for stray in {*by_name, *self._strays[bisect_right(arrivals, start) : bisect_right(arrivals, end)]}:
-                if (likeness := self._likeness(feed, due.part, stray)) is not None:
-                    claims[stray.file].append((stray not in by_name, due.business_date, -likeness, due.slot))
+                likeness = self._likeness(feed, due.part, stray)
+                if likeness is not None and _may_be_for(stray, due.business_date):
+                    claims[stray.file].append((stray not in by_name, -likeness, due.business_date, due.slot))
 
         found: dict[Slot, Came] = {}
         for file in sorted(claims, key=lambda file: file.id):
-            *_, slot = min(claims[file], key=lambda claim: (claim[0], claim[2], claim[1], claim[3] in found, claim[3]))
+            # By the date in its name, then the likest name, then the earliest date, then a slot not yet held.
+            *_, slot = min(claims[file], key=lambda claim: (*claim[:3], claim[3] in found, claim[3]))
             found.setdefault(slot, file)
         return found
 
@@ -114,8 +118,7 @@ class OurSide:
                 if not matches(stray.sender, feed.senders):
                     return None
             elif file.source not in feed.source or not (
-                _similarity(feed, part, file.filename) >= _ALIKE
-                or (file.status is not Status.IGNORED and self._is_theirs_alone(feed, file.source))
+                _similarity(feed, part, file.filename) >= _ALIKE or self._is_theirs_alone(feed, file.source)
             ):
                 return None
         return _similarity(feed, part, file.filename)
@@ -131,14 +134,10 @@ def _arrival(stray: Stray) -> datetime:
     return stray.file.arrived_at
 
 
-def _dates_of(stray: Stray) -> set[date]:
-    file = stray.file
-    if stray.reason is Reason.NO_DATE:  # whatever it bears was doubted enough to hold it
-        return set()
-    if file.business_date:
-        return {file.business_date}
-    written = dates_in(file.filename, file.arrived_at.date())
-    return {day for one in written if not one.is_month for day in one.readings}
+def _may_be_for(stray: Stray, day: date) -> bool:
+    """A renamed file may bear the day it was sent in place of its own; one that names a far-off day is not it."""
+    near = (day, stray.file.arrived_at.date())
+    return not stray.dates or any(abs(named - other) <= DAY for named in stray.dates for other in near)
 
 
 def _reach(feed: Feed, due: Due) -> tuple[datetime, datetime]:

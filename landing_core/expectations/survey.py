@@ -94,7 +94,7 @@ class Survey:
         """Every slot whose window has opened, and that no check has closed as met or waived."""
         if not self._expecting:
             return {}
-        our_side = OurSide(self.session, self.settings, self.now)
+        our_side = OurSide(self.session, self.settings)
         is_open = (col(Expectation.open) == True, col(Expectation.opens_at) <= self.now)  # noqa: E712
         unwritten = [due for due in self.plan.added if due.opens_at <= self.now]
         dues = [due for due in self.plan.kept(self.session, *is_open) if due.feed in self._expecting] + unwritten
