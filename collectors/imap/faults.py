@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from imap_tools.errors import UnexpectedCommandStatusError
 
 from collectors.imap.settings import ImapSource
-from collectors.mail.retries import Passing, Silent, Throttled
+from collectors.mail.faults import Passing, Silent, Throttled
 from landing_core.errors import Unavailable
 from landing_core.wording import first_line, quoted
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from imap_tools import FolderInfo
 
 from collectors.imap.settings import ImapSource
-from collectors.mail.batches import NoSuchFolder
-from landing_core.wording import did_you_mean
+from collectors.mail.faults import NoSuchFolder
 
 JUNK_NAMES = {
     *("junk", "junk email", "junk e-mail", "junk mail", "junk-e-mail", "spam", "bulk mail", "spamverdacht"),
@@ -47,8 +46,7 @@ class Folders:
     def require(self, names: Sequence[str]) -> None:
         for name in names:
             if self.find(name) is None:
-                hint = did_you_mean(name, [one.name for one in self._all])
-                raise NoSuchFolder(f'The mailbox has no folder "{name}". Check folders.{hint}')
+                raise NoSuchFolder(name, [one.name for one in self._all])
 
     def _has_junk_name(self, name: str) -> bool:
         return name.casefold().removeprefix(f"inbox{self._separator}") in JUNK_NAMES

@@ -6,7 +6,7 @@ import time
 import httpx
 
 from collectors.imap.settings import GoogleApp
-from collectors.mail.retries import Passing
+from collectors.mail.faults import Passing
 from collectors.mail.web import reaching
 from landing_core.errors import Unavailable
 

@@ -14,8 +14,8 @@ from collectors.imap.faults import Refused
 from collectors.imap.folders import Folder
 from collectors.imap.session import Session
 from collectors.mail.exchange import is_stub, unless_placeholder
+from collectors.mail.faults import Passing, Silent, Throttled
 from collectors.mail.pending import TOO_LARGE, Pending, Unread
-from collectors.mail.retries import Passing, Silent, Throttled
 from landing_core.content import Content
 from landing_core.delivery import Batch, Delivery, Poll
 from landing_core.errors import Unavailable

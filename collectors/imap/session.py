@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from collectors.imap.connection import Connection, Opened
 from collectors.imap.faults import Refused
 from collectors.imap.settings import ImapSource
-from collectors.mail.retries import patiently
+from collectors.mail.faults import patiently
 from collectors.tls import verifying_context
 from landing_core.errors import Unavailable
 

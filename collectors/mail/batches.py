@@ -10,10 +10,6 @@ MOST_MAILS = 200
 MOST_BYTES = 8 << 20
 
 
-class NoSuchFolder(Unavailable):
-    pass
-
-
 def gathered(steps: Iterable[Batch]) -> Iterator[Batch]:
     """Join one-mail steps into batches. What was read before a fault is handed on ahead of it."""
     deliveries: list[Delivery] = []
@@ -33,15 +29,3 @@ def gathered(steps: Iterable[Batch]) -> Iterator[Batch]:
         yield Batch(deliveries, cursor)
     if fault:
         raise fault
-
-
-def in_turn(folders: Iterable[Iterable[Batch]]) -> Iterator[Batch]:
-    """A folder that is missing fails the look, but only once the others have been read."""
-    missing = []
-    for steps in folders:
-        try:
-            yield from steps
-        except NoSuchFolder as error:
-            missing.append(error)
-    if missing:
-        raise missing[0]

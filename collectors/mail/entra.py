@@ -2,13 +2,14 @@
 
 import re
 import threading
+from json import JSONDecodeError
 from typing import Any
 
 import httpx
 import msal
 
+from collectors.mail.faults import Passing
 from collectors.mail.microsoft import EntraApp
-from collectors.mail.retries import Passing
 from collectors.mail.web import reaching
 from landing_core.errors import Unavailable
 from landing_core.wording import first_line
@@ -43,11 +44,9 @@ class EntraTokens:
             try:
                 self._app = self._app or self._application()
                 answer = self._app.acquire_token_for_client(self._scopes)
-            except (httpx.HTTPStatusError, msal.exceptions.MsalServiceError, RuntimeError) as error:
+            except (httpx.HTTPStatusError, msal.exceptions.MsalServiceError, RuntimeError, JSONDecodeError) as error:
                 raise Passing(f"Microsoft's sign-in service failed: {first_line(error)}") from error
-            except ValueError as error:  # msal's word for an unknown tenant, and for a reply that is not JSON
-                if isinstance(error.__cause__ or error.__context__, httpx.RequestError):
-                    raise (error.__cause__ or error.__context__ or error) from None
+            except ValueError as error:  # msal's word for an unknown tenant
                 raise Unavailable(f"No tenant answers at {self._authority}. {_TENANT}") from error
         if "access_token" not in answer:
             raise _refusal(answer)
@@ -63,9 +62,20 @@ class EntraTokens:
             self._settings.client_id,
             _credential(self._settings),
             authority=self._authority,
-            http_client=self._http,
+            http_client=_ForMsal(self._http),
             instance_discovery=False,  # else msal asks the global cloud about any other
         )
+
+
+class _ForMsal:
+    """msal puts a certificate's signed assertion into its form as bytes, which httpx would send as "b'…'"."""
+
+    def __init__(self, http: httpx.Client) -> None:
+        self._http, self.get = http, http.get
+
+    def post(self, url: str, data: dict[str, Any], **options: Any) -> httpx.Response:
+        form = {name: value.decode() if isinstance(value, bytes) else value for name, value in data.items()}
+        return self._http.post(url, data=form, **options)
 
 
 def _credential(app: EntraApp) -> str | dict[str, str]:

@@ -79,10 +79,9 @@ class Pending:
     def fail_if_waiting(self) -> None:
         """The mail that we could not read may be the one that is due, so nobody may be chased on this look."""
         if self._waiting:
-            raise PollFailed(
-                f"{counted(len(self._waiting), 'mail')} cannot be read yet, and will be tried again. {self._waiting[0]}",
-                {"waiting": str(len(self._waiting))},
-            )
+            count = len(self._waiting)
+            message = f"{counted(count, 'mail')} cannot be read yet, and will be tried again. {self._waiting[0]}"
+            raise PollFailed(message, {"waiting": str(count)})
 
     def _defer(self, mail: Delivery, unread: Unread) -> Batch:
         now, arrived_at = self._now.timestamp(), mail.arrived_at or self._now

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from collectors.mail.retries import Passing, Silent
+from collectors.mail.faults import Passing, Silent
 from collectors.mail.settings import MailboxSource
 from collectors.tls import verifying_context
 from landing_core.errors import Unavailable

@@ -93,7 +93,7 @@ class Mailbox:
 
     def start(self):
         self._process = subprocess.Popen([program("dovecot"), "-F", "-c", self.root / "dovecot.conf"])
-        wait_for(self.port)
+        wait_for(self.plain_port)
 
     def stop(self):
         """Cuts the open connections too, which Dovecot would let run on."""

@@ -1,11 +1,12 @@
-"""Try again after a fault that may pass, and after no other."""
+"""The ways in which a mailbox fails us. Those that may pass are tried again, and no others."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from landing_core.errors import Unavailable
+from landing_core.wording import did_you_mean
 
 T = TypeVar("T")
 
@@ -29,6 +30,11 @@ class Throttled(Passing):
 
 class Silent(Unavailable):
     """Not tried again within a poll: a silent server has cost its time already."""
+
+
+class NoSuchFolder(Unavailable):
+    def __init__(self, name: str, others: Iterable[str] = ()) -> None:
+        super().__init__(f'The mailbox has no folder "{name}". Check folders.{did_you_mean(name, others)}')
 
 
 def patiently(work: Callable[[], T]) -> T:
