@@ -8,6 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
+from collectors.downloads import discard
 from landing_core.content import checksum
 from landing_core.delivery import Batch, Delivery, Poll
 
@@ -36,8 +37,8 @@ def news(poll: Poll, day: date | None, deliveries: Iterable[Delivery], *, by_nam
         if digest != known:
             latest[name] = (revision + 1, digest)
             changed.append(replace(delivery, business_date=day, stamp=f"{key} #{revision + 1}"))
-        elif not isinstance(delivery.content, bytes):
-            delivery.content.unlink()
+        else:
+            discard(delivery.content)
     return Batch(changed, {key: json.dumps(latest)} if changed or key not in poll.cursor else {})
 
 

@@ -1,15 +1,18 @@
 """Take bytes from somebody else's server: all of them or none, and never without end."""
 
+import gzip
 import itertools
 import os
 import re
 import tempfile
+import zlib
 from collections.abc import Iterable
 from datetime import UTC, datetime
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
-from landing_core.content import IN_MEMORY, Content
+from landing_core.content import IN_MEMORY, Content, reader
 from landing_core.errors import Unavailable
 from landing_core.wording import first_line
 
@@ -63,25 +66,38 @@ def download(response: "httpx.Response", scratch: Path, largest: int = LARGEST) 
     if promised.isdecimal() and int(promised) > largest:
         raise TooLarge(largest)
     try:  # httpx itself holds the body to its Content-Length, or to its last chunk
+        if response.headers.get("Content-Encoding", "").lower() == "gzip":
+            return _inflated(spool(response.iter_raw(), scratch, largest), scratch, largest)
         return spool(response.iter_bytes(), scratch, largest)
-    except httpx.RequestError as error:
-        raise CutShort(f"The download was cut short: {first_line(error)}") from error
+    except (httpx.RequestError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise CutShort(f"The download was cut short: {first_line(error).rstrip('.')}.") from error
 
 
-def filename_of(response: "httpx.Response", default: str = "download") -> str:
-    """The name in Content-Disposition, else the last step of the URL. Never a path."""
-    from email.policy import HTTP
+def _inflated(packed: Content, scratch: Path, largest: int) -> Content:
+    """httpx would take a stream that stops half-way for a whole one, and drop all its members but the first."""
+    try:
+        with reader(packed) as raw, gzip.open(raw) as stream:
+            return spool(iter(lambda: stream.read(1 << 20), b""), scratch, largest)
+    finally:
+        discard(packed)
 
-    header = HTTP.header_factory("Content-Disposition", _preferring_encoded(response))
-    name = getattr(header, "params", {}).get("filename") or response.url.path
-    return PureWindowsPath(name).name.strip(" .") or default
+
+def discard(content: Content) -> None:
+    if isinstance(content, Path):
+        content.unlink(missing_ok=True)
 
 
-def _preferring_encoded(response: "httpx.Response") -> str:
-    """Servers send `filename` as a rough ASCII copy of `filename*`, and the mail parser would take the copy."""
-    value: str = response.headers.get("Content-Disposition", "")[:2000]
-    encoded = re.search(r"filename\*=[^;]+", value, re.IGNORECASE)
-    return f"attachment; {encoded[0]}" if encoded else value
+def filename_of(response: "httpx.Response", url: "httpx.URL | None" = None) -> str:
+    """The name in Content-Disposition, else the last step of `url` or of the response's own. Never a path."""
+    header = response.headers.get("Content-Disposition", "")[:2000]
+    # Beside `filename*`, `filename` is a rough copy in ASCII.
+    if encoded := re.search(r"filename\*=\"?([\w-]*)'[\w-]*'([^;\"]+)", header, re.IGNORECASE):
+        name = unquote(encoded[2], "latin-1" if encoded[1].lower() == "iso-8859-1" else "utf-8")
+    elif plain := re.search(r'filename *= *(?:"([^"]+)"|([^;"]+))', header, re.IGNORECASE):
+        name = plain[1] or plain[2]
+    else:
+        name = (url or response.url).path
+    return re.split(r"[/\\]", name)[-1].strip(" .") or "download"
 
 
 def retry_after(response: "httpx.Response") -> float | None:

@@ -24,6 +24,8 @@ class Entry(NamedTuple):
 class Drop(ABC):
     """An open connection. Trouble with one path is an `OSError`; losing the whole drop is `Unavailable`."""
 
+    moves_are_conditional = False  # whether `move` itself refuses a file that is no longer `entry`
+
     @abstractmethod
     def scan(self, folder: str) -> tuple[list[Entry], list[str]]:
         """The plain files in a folder, and the folders still to scan. `folder` is empty or ends in "/"."""

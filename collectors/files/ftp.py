@@ -1,32 +1,26 @@
 """A drop on an FTP or FTPS server."""
 
-import calendar
 import ftplib
-import re
 import ssl
 from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
 
 from collectors.files.drop import CHUNK, CONNECT_SECONDS, SILENCE_SECONDS, Drop, Entry, as_bytes, as_text, why
+from collectors.files.ftp_listing import entry_of, parse_facts, parse_list
 from collectors.files.ftp_tls import SecureFtp
 from collectors.files.settings import FilesSource
 from collectors.tls import verifying_context
 from landing_core.content import reader
 from landing_core.errors import Unavailable
-from landing_core.wording import quoted
 
 _WIRE = "latin-1"  # passes every byte through ftplib, so one name that is not UTF-8 spoils no listing
 _IMPLICIT_PORT = 990
-_LIST_STYLES = (
-    re.compile(r"(?P<kind>[-a-z])\S{9,} .*? (?P<size>\d+) +\S+ +\d\d? +(?:\d\d?:\d\d|\d{4}) (?P<name>.+)"),  # ls -l
-    re.compile(r"[\d-]{8,10} +\d\d?:\d\d(?: ?[AP]M)? +(?:<(?P<kind>\w+)>|(?P<size>\d+)) +(?P<name>.+)"),  # Windows
-)
 
 
 class FtpDrop(Drop):
     def __init__(self, source: FilesSource) -> None:
         self._place = source.place
-        self._folders_met: set[str] = set()
+        self._lineages: dict[str, set[str]] = {}  # a folder's identity, with those of the folders above it
         if source.address.scheme == "ftps":
             context = verifying_context(source.ca_file)
             self._ftp: ftplib.FTP = SecureFtp(context=context, timeout=CONNECT_SECONDS, encoding=_WIRE)
@@ -68,50 +62,40 @@ class FtpDrop(Drop):
 
     def _from_mlsd(self, folder: str, lines: Iterator[str]) -> tuple[list[Entry], list[str]]:
         files, folders = [], []
-        for facts, name in map(_facts, lines):
-            if facts.get("type") == "file":
-                files.append(_entry(folder + name, facts.get("size", ""), facts.get("modify", "")))
-            elif facts.get("type") == "dir" and name not in (".", ".."):
+        lineage = self._lineages[folder] if folder else {self._mlst("").get("unique", "")}
+        for facts, name in map(parse_facts, lines):
+            if facts.get("type", "").lower() == "file":
+                files.append(entry_of(folder + name, facts.get("size", ""), facts.get("modify", "")))
+            elif facts.get("type", "").lower() == "dir":
                 # Some servers show a link as the folder that it leads to, which may be one above it.
-                identity = facts.get("unique") or folder + name
-                if identity not in self._folders_met:
-                    self._folders_met.add(identity)
+                if (identity := facts.get("unique") or folder + name) not in lineage:
+                    self._lineages[f"{folder}{name}/"] = lineage | {identity}
                     folders.append(f"{folder}{name}/")
         return files, folders
 
     def _from_list(self, folder: str, lines: Iterator[str]) -> tuple[list[Entry], list[str]]:
         """LIST gives a time to the minute or the day, too rough to show a replacement, so each file is asked."""
         files, folders = [], []
-        for line in lines:
-            found = next(filter(None, (style.fullmatch(line[:2000]) for style in _LIST_STYLES)), None)
-            if found is None:
-                if not re.match(r"total \d|[bc][-r][-w]", line):
-                    raise OSError(f"the listing has a line of an unknown form, {quoted(line)}")
-            elif found["kind"] in ("d", "DIR"):
-                folders.append(f"{folder}{found['name']}/")
-            elif found["kind"] in ("-", None):
-                path = folder + found["name"]
-                files.append(_entry(path, found["size"], self._modified(path)))
+        for name, size in parse_list(lines):
+            if size is None:
+                folders.append(f"{folder}{name}/")
+            else:
+                files.append(entry_of(folder + name, str(size), self._modified(folder + name)))
         return files, folders
 
     def stat(self, path: str) -> Entry:
-        with self._faults():
-            try:
-                if self._has_mlsd:
-                    facts, _ = _facts(self._ftp.sendcmd(f"MLST {self._at(path)}").split("\n")[1].lstrip())
-                    return _entry(path, facts.get("size", ""), facts.get("modify", ""))
-                size = self._ftp.sendcmd(f"SIZE {self._at(path)}")[4:]
-            except ftplib.error_perm as error:
-                raise FileNotFoundError(path) from error
-        return _entry(path, size, self._modified(path))
+        if self._has_mlsd and (facts := self._mlst(path)):
+            return entry_of(path, facts.get("size", ""), facts.get("modify", ""))
+        if size := self._optional(f"SIZE {self._at(path)}")[4:]:
+            return entry_of(path, size, self._modified(path))
+        raise FileNotFoundError(path)
 
     def read(self, entry: Entry) -> Generator[bytes, None, None]:
         with self._faults():
             yield from self._transfer(f"RETR {self._at(entry.path)}")
 
     def make_folder(self, path: str) -> None:
-        with self._faults():
-            self._optional(f"MKD {self._at(path)}")  # if it is not there after this, the move says so
+        self._optional(f"MKD {self._at(path)}")  # if it is not there after this, the move says so
 
     def move(self, entry: Entry, target: str) -> None:
         with self._faults():
@@ -143,14 +127,17 @@ class FtpDrop(Drop):
             raise ftplib.error_perm(reply)
 
     def _modified(self, path: str) -> str:
-        with self._faults():
-            return self._optional(f"MDTM {self._at(path)}")[4:]
+        return self._optional(f"MDTM {self._at(path)}")[4:]
+
+    def _mlst(self, path: str) -> dict[str, str]:
+        _, _, line = self._optional(f"MLST {self._at(path)}").partition("\n")
+        return parse_facts(line.lstrip())[0] if line else {}
 
     def _optional(self, command: str) -> str:
-        try:
+        """The reply, or nothing if the server says no."""
+        with self._faults(), suppress(ftplib.error_perm, ValueError):
             return self._ftp.sendcmd(command)
-        except ftplib.error_perm:
-            return ""
+        return ""
 
     def _at(self, path: str) -> str:
         return _to_wire(self._root + path)
@@ -159,8 +146,6 @@ class FtpDrop(Drop):
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except FileNotFoundError:
-            raise
         except (*ftplib.all_errors, ValueError) as error:  # ValueError: a line break in a name
             if isinstance(error, ftplib.error_perm | ValueError) or str(error).startswith("45"):
                 raise OSError(why(error)) from error
@@ -173,18 +158,3 @@ def _to_wire(text: str) -> str:
 
 def _from_wire(text: str) -> str:
     return as_text(text.encode(_WIRE))
-
-
-def _facts(line: str) -> tuple[dict[str, str], str]:
-    facts, _, name = line.partition(" ")
-    pairs = (fact.partition("=") for fact in facts.split(";"))
-    return {key.lower(): value if key.lower() == "unique" else value.lower() for key, _, value in pairs}, name
-
-
-def _entry(path: str, size_text: str, time_text: str) -> Entry:
-    size = int(size_text) if size_text.strip().isdecimal() else 0
-    try:
-        modified = calendar.timegm([int(time_text[:4]), *(int(time_text[at : at + 2]) for at in range(4, 14, 2))])
-    except ValueError:
-        modified = 0
-    return Entry(path, size, modified, f"{size}:{time_text.strip()}")

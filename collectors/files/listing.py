@@ -6,23 +6,19 @@ from functools import cached_property
 from collectors.files.drop import Drop, Entry, readable, why
 from collectors.files.names import Names
 from landing_core.errors import Unavailable
-from landing_core.wording import quoted
 
 DEEPEST = 32  # folders within folders
+LONGEST_PATH = 1024  # bytes; the cursor's keys must fit a database index
 
 
 @dataclass
 class Listing:
     files: dict[str, Entry] = field(default_factory=dict)  # by readable path
-    unlisted: dict[str, str] = field(default_factory=dict)  # a folder, and why it could not be read
+    faults: dict[str, str] = field(default_factory=dict)  # a path, and why it could not be read
 
     @cached_property
     def in_lower_case(self) -> dict[str, Entry]:
         return {entry.path.lower(): entry for entry in self.files.values()}
-
-    @property
-    def faults(self) -> list[str]:
-        return [f"{quoted(folder)} ({reason})" for folder, reason in self.unlisted.items()]
 
 
 def list_drop(drop: Drop, names: Names, place: str) -> Listing:
@@ -39,8 +35,11 @@ def list_drop(drop: Drop, names: Names, place: str) -> Listing:
                 reason = "there is no such folder. Create it, or correct `url`" if missing else why(error)
                 raise Unavailable(f"Could not read {place}: {reason}.") from error
             if not isinstance(error, FileNotFoundError):
-                listing.unlisted[readable(folder)] = why(error)
+                listing.faults[readable(folder)] = why(error)
         else:
             listing.files.update({readable(entry.path): entry for entry in files})
             waiting += [inner for inner in folders if not names.is_skipped(inner)]
+    for key in [key for key in listing.files if len(key.encode()) > LONGEST_PATH]:
+        del listing.files[key]
+        listing.faults[key] = f"its path is longer than {LONGEST_PATH:,} bytes"
     return listing

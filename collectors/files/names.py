@@ -38,7 +38,10 @@ class Names:
             so_far += "/"
         return False
 
-    def is_marker(self, entry: Entry) -> bool:
+    def is_data(self, entry: Entry) -> bool:
+        return not (self.is_skipped(entry.path) or self._is_marker(entry))
+
+    def _is_marker(self, entry: Entry) -> bool:
         if self._marker and self._marker_shape.fullmatch(entry.path.rpartition("/")[2]):
             return True
         # Some senders give the data itself such a name, so one that has content is taken.

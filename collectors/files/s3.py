@@ -11,6 +11,8 @@ from landing_core.store.s3_client import bucket_and_prefix, s3_client, s3_faults
 
 
 class S3Drop(Drop):
+    moves_are_conditional = True
+
     def __init__(self, source: FilesSource) -> None:
         self._place = source.place
         self._bucket, self._prefix = bucket_and_prefix(source.place)

@@ -39,7 +39,7 @@ class ExportClient:
         self._client = httpx.Client(
             verify=verifying_context(source.ca_file),
             timeout=httpx.Timeout(source.timeout.total_seconds(), connect=_CONNECT_SECONDS),
-            headers={"User-Agent": "feeddock"},
+            headers={"User-Agent": "feeddock", "Accept-Encoding": "gzip"},
         )
 
     @contextmanager

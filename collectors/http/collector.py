@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
+from pathlib import PurePosixPath
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
@@ -72,7 +73,11 @@ class HttpCollector(Collector):
         return [Delivery(content, f"{site}/…/{name}", name, sender=site)]
 
     def _name(self, response: httpx.Response, day: date | None) -> str:
-        return with_date(self.source.filename, day) if self.source.filename else filename_of(response)
+        if self.source.filename:
+            return with_date(self.source.filename, day)
+        # A redirect often leads to a random key, but "/latest" may lead to the real name.
+        asked = httpx.URL(with_date(self.source.url.get_secret_value(), day))
+        return filename_of(response, asked if PurePosixPath(asked.path).suffix else None)
 
 
 def _retrying(attempts: int) -> Retrying:

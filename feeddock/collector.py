@@ -1,0 +1,33 @@
+"""Everything that a collector plug-in imports. docs/collectors.md describes the protocol."""
+
+from collectors.dated import Days, dates_to_fetch, news
+from collectors.downloads import download, filename_of, retry_after, spool
+from collectors.tls import verifying_context
+from landing_core.content import Content
+from landing_core.delivery import Batch, Collector, Delivery, Outcome, Poll, PollFailed
+from landing_core.errors import Unavailable
+from landing_core.settings.base import Duration, ExistingFile
+from landing_core.settings.source import Schedule, Source
+
+__all__ = [
+    "Batch",
+    "Collector",
+    "Content",
+    "Days",
+    "Delivery",
+    "Duration",
+    "ExistingFile",
+    "Outcome",
+    "Poll",
+    "PollFailed",
+    "Schedule",
+    "Source",
+    "Unavailable",
+    "dates_to_fetch",
+    "download",
+    "filename_of",
+    "news",
+    "retry_after",
+    "spool",
+    "verifying_context",
+]
