@@ -6,6 +6,7 @@ from typing import Literal
 from landing_core.unwrap.found import Found
 from landing_core.unwrap.headers import message_ids
 from landing_core.unwrap.letter import Letter
+from landing_core.unwrap.limits import MOST_HEADER
 from landing_core.unwrap.mime import Part
 from landing_core.unwrap.names import suffix_of
 from landing_core.unwrap.subjects import announced, untagged
@@ -88,7 +89,8 @@ def _is_returned(found: Found, letter: Letter) -> bool:
     """An attached mail that was written by the one it now goes to."""
     if suffix_of(found.name) != ".eml" or found.stop or not isinstance(found.content, bytes):
         return False
-    return any(address in letter.recipients for address in Part(found.content[: 64 << 10]).headers.addresses("from"))
+    authors = Part(found.content[:MOST_HEADER]).headers.addresses("from")
+    return not set(authors).isdisjoint(letter.headers.addresses("to", "cc"))
 
 
 def returned_ids(letter: Letter) -> list[str]:

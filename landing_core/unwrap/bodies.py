@@ -10,7 +10,7 @@ from urllib.parse import parse_qs, urlsplit
 from landing_core.unwrap.body_tables import best_table
 from landing_core.unwrap.found import Found
 from landing_core.unwrap.letter import Letter
-from landing_core.unwrap.limits import Unpacking
+from landing_core.unwrap.limits import MOST_CELLS, PastLimit, Unpacking
 
 BODY_TABLE = "body.csv"
 
@@ -75,7 +75,10 @@ def host_is_listed(url: str, hosts: Sequence[str]) -> bool:
 
 def body_table(raw: bytes, columns: Collection[str] = ()) -> Found | None:
     """A table in the body, as CSV: the one that names most of `columns`, or else the largest."""
-    table = best_table(_letter(raw), columns)
+    letter = _letter(raw)
+    if letter.page.cells > MOST_CELLS:
+        return Found(BODY_TABLE, raw, stop=PastLimit(f"has more than {MOST_CELLS:,} cells in its tables"))
+    table = best_table(letter, columns)
     if table is None:
         return None
     text = io.StringIO()

@@ -9,7 +9,7 @@ from landing_core.outcomes import Reason, Stop
 from landing_core.unwrap import mapi, smime, transfer
 from landing_core.unwrap.found import Found
 from landing_core.unwrap.headers import Headers, decode_words, one_line, read_headers, starts_with_field, text_of
-from landing_core.unwrap.limits import DEEPEST_MIME, PastLimit, Unpacking, blaming, check_depth, damaged
+from landing_core.unwrap.limits import DEEPEST_MIME, Unpacking, blaming, check_depth, damaged
 from landing_core.unwrap.mime import Part
 from landing_core.unwrap.names import is_data_type, is_incidental, is_litter, name_for, suffix_of
 from landing_core.unwrap.outlook import COMPOUND_FILE, read_msg
@@ -51,19 +51,13 @@ class Letter:
         self.attachments: list[Found] = []
         self._unpacking = unpacking
         with self._stopping(name, raw):
-            if not (mime := self._as_mime(raw)):
-                raise damaged(name)
-            top = Part(mime)
+            top = Part(self._as_mime(raw))
             if not top.headers.fields:
                 raise damaged(name)
             self.headers = top.headers
             self._sort(top, (), 0)
         self.subject = decode_words(self.headers["subject"])
         self.sender = next(iter(self.headers.addresses("from")), None)
-
-    @cached_property
-    def recipients(self) -> list[str]:
-        return self.headers.addresses("to", "cc")
 
     @cached_property
     def plain(self) -> str:
@@ -96,7 +90,7 @@ class Letter:
             self._add_body(part, path, part.type)
         elif part.type not in _NOT_FILES and not is_litter(part.filename):
             name = part.filename or name_for(part.type)
-            with self._stopping(name, part.encoded, path, is_incidental(name, part.type), passing=PastLimit):
+            with self._stopping(name, part.encoded, path, is_incidental(name, part.type)):
                 self._add_attachment(part, name, path, depth)
 
     def _add_body(self, part: Part, path: tuple[str, ...], media_type: str) -> None:
@@ -128,18 +122,11 @@ class Letter:
 
     @contextmanager
     def _stopping(
-        self,
-        name: str,
-        content: bytes | memoryview,
-        path: tuple[str, ...] = (),
-        incidental: bool = False,
-        passing: type[Stop] | tuple[()] = (),
+        self, name: str, content: bytes | memoryview, path: tuple[str, ...] = (), incidental: bool = False
     ) -> Iterator[None]:
         try:
             with blaming(name):
                 yield
-        except passing:
-            raise
         except Stop as stop:
             self.attachments.append(Found(name, bytes(content), path, incidental=incidental, stop=stop))
 

@@ -15,6 +15,7 @@ DEEPEST_MIME = 50  # multiparts inside one another, in one mail
 MOST_MEMBERS = 10_000  # archive members and mail parts, together
 MOST_UNPACKED = 8 << 30
 MOST_MAIL = 256 << 20  # for an attached mail, which is read in memory
+MOST_CELLS = 2_000_000  # in the tables of one body
 MOST_HEADER = 256 << 10
 # Exports shrink 5 to 50 times, and a file of zeros 1,000 times. A small file may shrink by any amount.
 GREATEST_RATIO = 600

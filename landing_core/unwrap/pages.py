@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, cast
 
+from landing_core.unwrap.limits import MOST_CELLS
+
 if TYPE_CHECKING:
     from lxml.etree import ParserTarget
 
@@ -25,6 +27,7 @@ class Page:
     lines: list[str] = field(default_factory=list)
     links: list[tuple[str, str]] = field(default_factory=list)  # where each leads, and what it says
     grids: list[Grid] = field(default_factory=list)
+    cells: int = 0  # past MOST_CELLS, tables are no longer laid out
 
 
 def read_page(documents: Iterable[str]) -> Page:
@@ -41,8 +44,10 @@ def read_page(documents: Iterable[str]) -> Page:
 class _Table:
     """Lays cells out as a browser would. A cell that spans rows is repeated in each."""
 
-    def __init__(self, grid: Grid) -> None:
-        self.grid = grid
+    def __init__(self, page: Page) -> None:
+        self._page = page
+        self.grid = Grid(len(page.lines))
+        page.grids.append(self.grid)
         self.cell: list[str] = []
         self._span = (1, 1)
         self._hanging: dict[int, tuple[str, int]] = {}  # by column: the text, and the last row that it reaches
@@ -60,15 +65,17 @@ class _Table:
     def end_cell(self) -> None:
         row, (across, down) = self.grid.rows[-1], self._span
         text = " ".join("".join(self.cell).split())
-        if down > 1 and len(self._hanging) < _WIDEST_SPAN:
+        if down > 1:
             self._hanging[len(row)] = (text, len(self.grid.rows) + down - 1)
         row += [text] + [""] * (across - 1)
+        self._page.cells += across
         self._fill()
 
     def _fill(self) -> None:
         row = self.grid.rows[-1]
         while (above := self._hanging.get(len(row))) and above[1] >= len(self.grid.rows):
             row.append(above[0])
+            self._page.cells += 1
 
 
 def _span(text: str) -> int:
@@ -92,11 +99,12 @@ class _Reader:
         self._break(tag)
         if tag == "a":
             self._link = [attributes.get("href", "").strip()]
+        elif self._page.cells > MOST_CELLS:
+            self._tables.clear()
         elif tag == "table":
             if self._tables:
                 self._tables[-1].grid.holds_table = True
-            self._page.grids.append(grid := Grid(len(self._page.lines)))
-            self._tables.append(_Table(grid))
+            self._tables.append(_Table(self._page))
         elif self._tables and tag == "tr":
             self._tables[-1].start_row()
         elif self._tables and tag in ("td", "th"):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from landing_core.unwrap import limits
+from landing_core.unwrap.bodies import body_table
 from landing_core.unwrap.files import open_file
 from tests.unwrap.builders import CSV, PARTNER, attached, attachment, mail, multipart, tarred, text, zipped
 
@@ -61,6 +62,11 @@ def test_a_large_member_goes_to_scratch_and_the_layers_between_do_not_stay(tmp_p
     [found] = open_file("x.tgz", gzip.compress(tarred({"a.csv": LARGE}), 1), [], tmp_path)
     assert isinstance(found.content, Path) and list(tmp_path.iterdir()) == [found.content]
     assert found.content.read_bytes() == LARGE
+
+
+def test_spans_cannot_blow_a_small_table_up():
+    html = "<table><tr>" + "<td rowspan=9999>a" * 1000 + "<tr>" * 9999
+    assert body_table(mail(text(html, "html"))).stop.reason == "too_large"
 
 
 def test_a_full_disk_is_our_fault_and_not_the_files(tmp_path, monkeypatch):
