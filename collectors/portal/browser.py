@@ -1,17 +1,28 @@
-"""Find a Chromium-based browser on this machine."""
+"""Find a Chromium-based browser on this machine, and start it."""
 
+import json
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
+from playwright.sync_api import BrowserType, Error, Page
+
+from collectors.portal.messages import Job
 from landing_core.errors import Unavailable
-
-if TYPE_CHECKING:
-    from playwright.sync_api import BrowserType
 
 # Playwright itself turns off background networking, updates and sync.
 QUIET = ("--disable-quic", "--disable-domain-reliability", "--no-pings")
+
+_PREFERENCES = {
+    "plugins": {"always_open_pdf_externally": True},  # a PDF is a download, never a viewer
+    "download_bubble": {"partial_view_enabled": False},
+    # These would tell the browser's maker about our forms and files.
+    "credentials_enable_service": False,
+    "autofill": {"profile_enabled": False, "credit_card_enabled": False},
+    "safebrowsing": {"enabled": False},
+    "translate": {"enabled": False},
+}
 
 _ON_PATH = (
     "chromium",
@@ -31,7 +42,7 @@ _ON_WINDOWS = (
 _WINDOWS_FOLDERS = ("PROGRAMFILES", "PROGRAMFILES(X86)", "LOCALAPPDATA")
 
 
-def find_browser(chromium: "BrowserType", named: str | None = None) -> str:
+def find_browser(chromium: BrowserType, named: str | None = None) -> str:
     """The browser that the settings name, else Playwright's own build, else the machine's."""
     for candidate in [named] if named else [chromium.executable_path, *_usual_places()]:
         if found := shutil.which(candidate):
@@ -51,3 +62,29 @@ def _usual_places() -> list[str]:
         *(f"/Applications/{name}.app/Contents/MacOS/{name}" for name in _ON_MACOS),
         *(str(Path(folder, program)) for program in _ON_WINDOWS for folder in folders),
     ]
+
+
+def open_tab(chromium: BrowserType, program: str, job: Job, profile: Path) -> Page:
+    options: dict[str, Any] = {"executable_path": program, "headless": not job.headed, "args": QUIET}
+    is_root = hasattr(os, "geteuid") and os.geteuid() == 0
+    for sandbox in (False,) if is_root else (True, False):
+        try:
+            page = _launch(chromium, job, profile, options | {"chromium_sandbox": sandbox})
+            break
+        except Error as error:
+            if "X server" in error.message or "XServer" in error.message:
+                raise Unavailable("There is no screen to open a window on. Use a desktop, or ssh -X.") from None
+            if not (sandbox and "sandbox" in error.message.lower()):  # most containers allow none
+                raise
+    if job.session:
+        page.context.set_storage_state(job.session)
+    return page
+
+
+def _launch(chromium: BrowserType, job: Job, profile: Path, options: dict[str, Any]) -> Page:
+    if job.task == "login":  # this kind of browser outlives its window, so the session can still be read
+        return chromium.launch(**options).new_context(no_viewport=True).new_page()
+    preferences = profile / "Default" / "Preferences"
+    preferences.parent.mkdir(parents=True, exist_ok=True)
+    preferences.write_text(json.dumps(_PREFERENCES))
+    return chromium.launch_persistent_context(profile, downloads_path=job.scratch / "partial", **options).pages[0]

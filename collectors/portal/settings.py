@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, Field, PrivateAttr, SecretStr
+from pydantic import AfterValidator, Field, PrivateAttr, SecretStr
 
+from collectors.dated import Days
 from landing_core.delivery import Collector
-from landing_core.settings.base import Duration, ExistingFile, duration
+from landing_core.settings.base import Duration, ExistingFile
 from landing_core.settings.source import Schedule, Source
 
 
@@ -19,10 +20,6 @@ def _web_address(url: SecretStr) -> SecretStr:
     if "@" in parts.netloc:
         raise ValueError("take the user and password out of the address, and put them in secrets")
     return url
-
-
-def _days(value: object) -> object:
-    return value if isinstance(value, int) else duration(value) / timedelta(days=1)
 
 
 class PortalSource(Source):
@@ -36,7 +33,7 @@ class PortalSource(Source):
     """When to look: an interval such as `"2h"`, or a cron line in `timezone`."""
     after: Literal["keep"] = "keep"
     """A portal is only read."""
-    recheck: Annotated[int, BeforeValidator(_days), Field(ge=0, le=366)] = 0
+    recheck: Days = 0
     """How far back each run fetches again, to notice restatements: `"3d"` is today and the three days before."""
     time_limit: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=7))] = timedelta(minutes=30)
     """How long one run may take before it is ended, with its browser."""

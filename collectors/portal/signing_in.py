@@ -1,0 +1,172 @@
+"""Sign in, and judge what came of it. A wrong judgement either locks an account or stops a healthy source."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NoReturn
+
+from collectors.portal.messages import Attempt, Failure, Session
+from collectors.portal.pages import asks_for_password, still_holds
+from collectors.portal.redaction import Redactor
+from collectors.portal.tab import Tab
+from collectors.portal.traffic import Outage
+from landing_core.errors import Unavailable
+
+REFUSED = "The portal refused the sign-in."
+
+# Seconds of silence after which a sign-in has settled. A form that is still there may be about to send.
+_QUIET, _QUIET_ON_THE_FORM = 0.1, 2
+_CHATTER = 5  # a page that never falls silent has settled all the same
+
+
+class CannotGoOn(Exception):
+    """No date can be fetched."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+class Doorman:
+    def __init__(self, tab: Tab) -> None:
+        self._tab = tab
+        self._script = tab.script
+        self._tell = tab.parent.tell
+        self._on_trust = False  # signed in without a `signed_in` to prove it
+        self._keeps_session = bool(tab.script.signed_in or tab.job.session)
+
+    def enter(self) -> None:
+        if self._tab.job.session:
+            if self.is_inside():
+                return
+        elif not self._script.sign_in and not self._script.signed_in:  # an open site
+            return
+        self.sign_in()
+
+    def is_inside(self, seen_sign_in_page: bool = False) -> bool:
+        if not self._script.signed_in:
+            return not (seen_sign_in_page or self._is_turned_away())
+        try:
+            return self._ask_script()
+        except Exception as error:
+            if self._tab.traffic.outage or not self._is_turned_away():
+                raise CannotGoOn(self._tab.failure(error)) from None
+            return False  # it was waiting for something that a sign-in page does not have
+
+    def sign_in(self, may_retry: bool = True) -> None:
+        tab = self._tab
+        if self._on_trust:  # so the last sign-in never got us in
+            self._refuse(tab.failure(Unavailable(REFUSED)))
+        if not self._script.sign_in:
+            ask = f"A person must sign in: run `feeddock portal login {tab.job.source}`."
+            raise CannotGoOn(tab.failure(Unavailable(ask)))
+        try:
+            self._submit(self._script.sign_in)
+        except Exception as error:
+            if not (may_retry and tab.traffic.outage and not tab.traffic.submissions):
+                raise self._judge_broken(error) from None
+            tab.pause(max(1, tab.traffic.retry_after))
+            return self.sign_in(may_retry=False)
+        return self._judge_finished()
+
+    def vouch(self, verdict: Attempt = Attempt.ACCEPTED) -> None:
+        """A date has shown what became of a sign-in that was taken on trust."""
+        if self._on_trust:
+            self._on_trust = False
+            self._tell(verdict)
+
+    def keep_session(self) -> None:
+        state = self._tab.page.context.storage_state(indexed_db=True)
+        self._tab.witness.learn(state)
+        if self._keeps_session:
+            self._tell(Session(state))
+
+    def _submit(self, sign_in: Callable[..., object]) -> None:
+        tab, typed = self._tab, Redactor()
+
+        def revealed(secret: str) -> None:
+            if not typed.values:
+                self._tell(Attempt.BEGUN)
+                tab.traffic.watch_for(typed, lambda: self._tell(Attempt.SENT))
+            typed.add(secret)
+
+        tab.codes.asked_at = datetime.now(UTC)
+        tab.on_reveal = revealed
+        try:
+            tab.run("sign in", sign_in)
+        finally:
+            tab.on_reveal = None
+        self._settle(typed)
+        tab.traffic.raise_outage()
+
+    def _settle(self, typed: Redactor) -> None:
+        """The script ends at a click. Going elsewhere at once would cut the sign-in short."""
+        tab, traffic, began = self._tab, self._tab.traffic, time.monotonic()
+        while True:
+            tab.pause(0.02)
+            now = time.monotonic()
+            if traffic.awaits_sign_in_answer or any(request.is_navigation_request() for request in traffic.pending):
+                if now - began > tab.job.step_timeout:
+                    raise Unavailable("The portal did not answer the sign-in.")
+            elif now - began > _CHATTER + tab.job.step_timeout * bool(asks_for_password(tab.page)):
+                return
+            elif not traffic.pending:
+                on_the_form = asks_for_password(tab.page) or still_holds(tab.page, typed)
+                quiet = now - (max(traffic.last_heard, began) if on_the_form else traffic.last_heard)
+                if quiet > (_QUIET_ON_THE_FORM if on_the_form else _QUIET) and not traffic.pending:
+                    return
+
+    def _judge_broken(self, error: Exception) -> CannotGoOn:
+        traffic = self._tab.traffic
+        is_outage = traffic.outage or isinstance(error, Outage)
+        answered = traffic.carried_a_secret and not traffic.awaits_sign_in_answer
+        refused = answered and not traffic.outage and self._is_turned_away()
+        failure = self._tab.failure(error)
+        if refused:
+            self._refuse(replace(failure, message=REFUSED, details={**failure.details, "error": failure.message}))
+        if is_outage:
+            self._tell(Attempt.HARMLESS)
+        elif not traffic.submissions:  # what is left of an old session may be why the form did not show
+            self._tell(Session(None))
+        return CannotGoOn(failure)
+
+    def _judge_finished(self) -> None:
+        # Taken now, while the page still says why.
+        refusal = self._tab.failure(Unavailable(REFUSED)) if self._is_turned_away() else None
+        if self._script.signed_in:
+            try:
+                inside = self.is_inside()
+            except CannotGoOn:
+                if refusal:
+                    self._refuse(refusal)
+                self._tell(Attempt.HARMLESS if self._tab.traffic.outage else Attempt.SENT)
+                raise
+            if not inside:
+                self._refuse(refusal or self._tab.failure(Unavailable(f"{REFUSED[:-1]}, according to signed_in.")))
+            self._tell(Attempt.ACCEPTED)
+        elif refusal:
+            self._refuse(refusal)
+        else:
+            self._tell(Attempt.SENT)
+            self._tell(Session(None))
+            self._on_trust, self._keeps_session = True, False
+        self.keep_session()
+
+    def _ask_script(self) -> bool:
+        assert self._script.signed_in
+        answer = self._tab.run("check the session", self._script.signed_in)
+        if not isinstance(answer, int):  # None, or a locator, which is always true
+            raise Unavailable("signed_in must return True or False.")
+        if not answer:
+            self._tab.traffic.raise_outage()
+        return bool(answer)
+
+    def _is_turned_away(self) -> bool:
+        traffic = self._tab.traffic
+        is_loading = any(request.is_navigation_request() for request in traffic.pending)
+        return traffic.turned_away or (not is_loading and asks_for_password(self._tab.page))
+
+    def _refuse(self, failure: Failure) -> NoReturn:
+        self._tell(Attempt.REFUSED)
+        self._tell(Session(None))
+        raise CannotGoOn(failure) from None

@@ -1,0 +1,115 @@
+"""Watch the browser's requests, to tell a portal that is down from one that said no."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from playwright.sync_api import BrowserContext, Error, Request, Response
+
+from collectors.portal.redaction import Redactor
+from landing_core.errors import Unavailable
+
+ON_AN_ERROR_PAGE = 3  # seconds that a script may wait there for what will not come
+LONGEST_RETRY_AFTER = 120  # seconds
+
+_CALLS = ("document", "xhr", "fetch")
+
+
+class Outage(Unavailable):
+    """The portal or the mailbox did not answer properly, which says nothing about the script or the password."""
+
+
+class Traffic:
+    def __init__(self, context: BrowserContext, step_timeout: float) -> None:
+        self._context = context
+        self._step_timeout = step_timeout
+        self.pending: set[Request] = set()
+        self.last_heard = time.monotonic()
+        self.outage: str | None = None  # what is wrong with the latest page, or with the answer to a sign-in
+        self.retry_after = 0
+        self.turned_away = False  # that page or answer was a 401 or 403
+        self.denied = False  # any call was
+        self.submissions: set[Request] = set()  # of the sign-in under way
+        self.carried_a_secret = False
+        self._watch: tuple[Redactor, Callable[[], None]] | None = None
+        context.set_default_timeout(step_timeout * 1000)
+        context.on("request", self._asked)
+        context.on("response", self._answered)
+        context.on("requestfinished", self._ended)
+        context.on("requestfailed", self._ended)
+
+    def start_afresh(self) -> None:
+        self._watch = None
+        self.submissions, self.retry_after = set(), 0
+        self.carried_a_secret = self.turned_away = self.denied = False
+        self._set_outage(None)
+
+    def watch_for(self, secrets: Redactor, on_sent: Callable[[], None]) -> None:
+        self._watch = secrets, on_sent
+
+    @property
+    def awaits_sign_in_answer(self) -> bool:
+        return bool(self.submissions & self.pending)
+
+    def raise_outage(self) -> None:
+        if self.outage:
+            raise Outage(self.outage)
+
+    def note_status(self, status: int, headers: dict[str, str]) -> None:
+        self.turned_away = status in (401, 403)
+        is_down = status >= 500 or status in (408, 429)
+        self._set_outage(f"The portal answered with error {status}." if is_down else None)
+        if is_down and headers.get("retry-after", "").isdecimal():
+            self.retry_after = min(int(headers["retry-after"]), LONGEST_RETRY_AFTER)
+
+    def _asked(self, request: Request) -> None:
+        if request.resource_type not in _CALLS:
+            return
+        self.pending.add(request)
+        self.last_heard = time.monotonic()
+        if self._watch:
+            secrets, on_sent = self._watch
+            body = (request.post_data_buffer or b"").decode(errors="replace")
+            sent = " ".join([urlsplit(request.url).query, body, request.headers.get("authorization", "")])
+            carries = bool(secrets.found_in(sent))
+            self.carried_a_secret |= carries
+            # A page may encrypt what was typed, so any post to its own host may be the password.
+            if carries or (request.method != "GET" and self._is_to_own_host(request)):
+                self.submissions.add(request)
+                on_sent()
+
+    def _is_to_own_host(self, request: Request) -> bool:
+        return urlsplit(request.url).netloc in {urlsplit(page.url).netloc for page in self._context.pages}
+
+    def _answered(self, response: Response) -> None:
+        if self._matters(response.request):
+            self.note_status(response.status, response.headers)
+        if response.request.resource_type in _CALLS:
+            self.denied |= response.status in (401, 403)
+
+    def _ended(self, request: Request) -> None:
+        if request in self.pending:
+            self.pending.remove(request)
+            self.last_heard = time.monotonic()
+        # A download, too, ends as an aborted request.
+        if request.failure and "ERR_ABORTED" not in request.failure and self._matters(request):
+            self._set_outage(f"The portal could not be reached ({request.failure}).")
+
+    def _matters(self, request: Request) -> bool:
+        return request in self.submissions or is_page(request)
+
+    def _set_outage(self, outage: str | None) -> None:
+        if bool(outage) != bool(self.outage):
+            seconds = min(self._step_timeout, ON_AN_ERROR_PAGE) if outage else self._step_timeout
+            self._context.set_default_timeout(seconds * 1000)
+        self.outage = outage
+
+
+def is_page(request: Request) -> bool:
+    """Whether it loads a window, as opposed to a frame or a picture."""
+    if not request.is_navigation_request():
+        return False
+    with suppress(Error):  # a pop-up has no frame yet
+        return request.frame.parent_frame is None
+    return True
