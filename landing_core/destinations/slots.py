@@ -12,7 +12,7 @@ from landing_core.wording import counted
 
 Lineage = tuple[date, int]  # a row's `_business_date` and `_file_id`
 
-_BATCH_BYTES = 16 << 20
+_BATCH_BYTES = 4 << 20
 
 
 @dataclass(frozen=True)

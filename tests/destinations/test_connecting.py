@@ -89,7 +89,8 @@ def test_a_password_may_hold_any_character_and_a_wrong_one_is_not_shown(database
     if database.kind == "postgres":
         database.sql(f"create role {user} login superuser password '{password}'")
     else:
-        database.sql(f"grant all on *.* to {user} identified by '{password}'")
+        database.sql(f"create user {user} identified by '{password}'")
+        database.sql(f"grant all on *.* to {user}")
     url = re.sub("//.*@", f"//{user}:{SECRET}@", database.url)
     assert re.search("authentication failed|Access denied", refusal(Unavailable, url, tmp_path))
     with contextlib.closing(open_destination(url.replace(SECRET, quote(password, safe="")), tmp_path)) as destination:

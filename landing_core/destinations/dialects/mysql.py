@@ -19,6 +19,7 @@ from landing_core.errors import UsageError
 
 _ANSWER_SECONDS = 3600
 _STATEMENT_BYTES = 1 << 20
+_VALUES_AT_ONCE = 200_000
 _KEY_CHARACTERS = 500
 _INDEX_CHARACTERS = 700  # InnoDB indexes 3,072 bytes, at four to a character
 # Under the usual collations "a", "A", "á" and "a " would be one key. MariaDB has the first, MySQL the second.
@@ -77,8 +78,9 @@ class MySQL(Database):
         self._connection.close()
 
     def _begin(self, writing: bool) -> None:
-        """Autocommit is off, so the transaction starts by itself, and again after DDL has committed it."""
+        """Autocommit is off, so that another transaction follows when DDL commits this one."""
         self.execute(f"SET SESSION TRANSACTION ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}")
+        self.execute("START TRANSACTION")  # on MySQL even SHOW starts one, whose old view of the receipts must go
 
     def _commit(self) -> None:
         super()._commit()
@@ -100,13 +102,14 @@ class MySQL(Database):
     def insert(self, table: TableName, rows: pl.DataFrame) -> None:
         start = f"INSERT INTO {self.quoted(table)} ({self.listed(rows.columns)}) VALUES "
         values = [_spelled(pl.nth(index), dtype) for index, dtype in enumerate(rows.dtypes)]
-        statements = (
-            rows.select(row=pl.format("({})", pl.concat_str(values, separator=",")))
-            .group_by(statement=pl.col("row").str.len_bytes().cum_sum() // _STATEMENT_BYTES, maintain_order=True)
-            .agg(pl.col("row").str.join(","))
-        )
-        for statement in statements["row"]:
-            self.execute(start + statement)
+        for piece in rows.iter_slices(max(1, _VALUES_AT_ONCE // rows.width)):
+            statements = (
+                piece.select(row=pl.format("({})", pl.concat_str(values, separator=",")))
+                .group_by(statement=pl.col("row").str.len_bytes().cum_sum() // _STATEMENT_BYTES, maintain_order=True)
+                .agg(pl.col("row").str.join(","))
+            )
+            for statement in statements["row"]:
+                self.execute(start + statement)
 
     def columns(self, table: TableName) -> dict[str, str]:
         rows = self.query(f"SELECT column_name, column_type {self._about('columns', table)} ORDER BY ordinal_position")
