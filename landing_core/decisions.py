@@ -26,6 +26,7 @@ class Decisions(Model):
     skip_bad_rows: bool = False
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    negative_side: Literal["CR", "DR"] | None = None
 
     rules: frozenset[int] = frozenset()  # those that have had a say
 
@@ -43,7 +44,7 @@ class Decisions(Model):
         """The feed's settings as they hold for this file."""
         changes: dict[str, Any] = {
             name: getattr(self, name)
-            for name in ("date_offset", "date_order", "decimal_mark")
+            for name in ("date_offset", "date_order", "decimal_mark", "negative_side")
             if getattr(self, name) is not None
         }
         if self.skip_bad_rows:

@@ -62,7 +62,7 @@ class Site:
         self.config = folder / "feeddock.toml"
         self.now = None  # set it to move the clock of `dock`
         self._dock = None
-        (folder / "incoming").mkdir(parents=True)
+        (folder / "incoming").mkdir(parents=True, exist_ok=True)
 
     def configure(self, *parts):
         self.close()

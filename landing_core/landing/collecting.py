@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from landing_core.ahead import ahead
 from landing_core.content import checksum, whole
 from landing_core.delivery import Batch, Collector, Poll, PollFailed, ReceivedMail
 from landing_core.dock import Dock
-from landing_core.errors import FeeddockError
+from landing_core.errors import FeeddockError, Unavailable
 from landing_core.feed_states import note_feeds
 from landing_core.landing.land import Prepared, commit, source_lease
 from landing_core.landing.outcomes import outcomes_at
@@ -107,13 +107,23 @@ def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease, look:
         unpacked = [unpack(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
         return Prepared(unpacked, batch.cursor)
 
-    with ahead(collector.collect(poll)) as fetched, ahead(map(prepare, fetched)) as prepared:
+    with ahead(collector.collect(poll)) as fetched, ahead(map(prepare, fetched)) as prepared, _interruptible(collector):
         for batch in prepared:
             yield len(commit(dock, poll.source, batch, lease))
             for one in batch.unpacked:
                 for content in (one.content, *(item.content for item in one.items)):
                     if isinstance(content, Path) and content.is_relative_to(poll.scratch):
                         content.unlink(missing_ok=True)
+
+
+@contextmanager
+def _interruptible(collector: Collector) -> Iterator[None]:
+    """On Ctrl-C, cut the collector's thread short: a portal's could be busy for minutes."""
+    try:
+        yield
+    except (KeyboardInterrupt, SystemExit):
+        collector.close()
+        raise
 
 
 def _note_failure(dock: Dock, look: Look, error: Exception) -> None:
@@ -130,17 +140,18 @@ def _note_failure(dock: Dock, look: Look, error: Exception) -> None:
 
 
 def _read_mail(dock: Dock, sender: str, since: datetime, scratch: Path) -> list[ReceivedMail]:
+    looks = []
     for name, source in dock.settings.sources.items():
         if isinstance(source, MailSource):
             with suppress(Busy):  # then its own process is landing the mail for us
-                collect(dock, name)
+                looks.append(collect(dock, name))
     query = select(Arrival).where(Arrival.kind == ArrivalKind.MAIL, Arrival.arrived_at >= since, col(Arrival.verified))
     with dock.manifest.read() as session:
         mails = session.exec(query.order_by(col(Arrival.arrived_at), col(Arrival.id))).all()
+    mails = [one for one in mails if matches(one.sender or "", [sender])]
+    if not mails and (failed := next((look for look in looks if not look.ok), None)):
+        raise Unavailable(f"The mailbox {failed.source} could not be read: {failed.error}")
+    texts = (body_text(whole(dock.store.get(one.store_key, scratch))) for one in mails)
     return [
-        ReceivedMail(
-            one.id, one.arrived_at, one.subject or "", body_text(whole(dock.store.get(one.store_key, scratch)))
-        )
-        for one in mails
-        if matches(one.sender or "", [sender])
+        ReceivedMail(one.id, one.arrived_at, one.subject or "", text) for one, text in zip(mails, texts, strict=True)
     ]

@@ -59,7 +59,7 @@ class Reader:
             file.business_date,
             self.date_order,
             feed.timezone,
-            **({"optional_columns": added_since} if added_since else {}),
+            optional_columns=added_since,
         )
         try:
             return read_table(content, feed, hints, scratch)

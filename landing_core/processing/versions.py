@@ -112,7 +112,7 @@ class Judge:
         shares = {one.id: self._share_kept(one, read) for one in current}
         corrected = [one for one in current if shares[one.id] >= _ENOUGH_KEYS]
         first = (corrected or current)[0]
-        later = max(file, first, key=lambda one: (one.arrived_at, one.id))
+        later = first if _came_before(file, first) else file
         if later.forwarded_by:
             doubt = f"It differs from {_named(first)}, and either may be the newer, since one was forwarded."
         elif any(one.arrival_id == file.arrival_id for one in current):

@@ -122,20 +122,25 @@ class SkipBadRows(Action):
 
 @dataclass(frozen=True)
 class ReadAs(Action):
-    """Settle 03/04/2026, or 1.234."""
+    """Settle 03/04/2026, 1.234, or 12.50 CR."""
 
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    negative_side: Literal["CR", "DR"] | None = None
     verb = "settled"
 
     def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
-        if not (self.date_order or self.decimal_mark):
-            raise UsageError("Give a date order or a decimal mark.")
-        return Decisions(date_order=self.date_order, decimal_mark=self.decimal_mark)
+        if not any(vars(self).values()):
+            raise UsageError("Give a date order, a decimal mark or the negative side.")
+        return Decisions(**vars(self))
 
     def __str__(self) -> str:
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.date_order or "")
-        ways = [first and f"dates {first} first", self.decimal_mark and f'"{self.decimal_mark}" as the decimal mark']
+        ways = [
+            first and f"dates {first} first",
+            self.decimal_mark and f'"{self.decimal_mark}" as the decimal mark',
+            self.negative_side and f"{self.negative_side} as below zero",
+        ]
         return f"Read {listed(filter(None, ways))}"
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, Field, PlainValidator, SecretStr, model_validator
 
 from landing_core.patterns import FilenamePattern
 from landing_core.settings.base import Duration, OneOrMore, ZoneName
@@ -27,6 +27,15 @@ def _address_glob(text: str) -> str:
             '"*@partner.example" or "*@*.partner.example"'
         )
     return text.lower()
+
+
+def _row_limits(value: object) -> object:
+    match value:
+        case "usual" | "any":
+            return value
+        case [int(least), int(most)] if 0 <= least <= most:
+            return least, most
+    raise ValueError('rows is "usual", "any" or [min, max]')
 
 
 class Feed(Reading):
@@ -60,7 +69,7 @@ class Feed(Reading):
     """`"always"` lets a later file replace a date's rows even when it keeps few of their keys."""
     closed_after: Duration | None = None
     """How long after a business date ends a change to it starts to wait for a person."""
-    rows: Literal["usual", "any"] | tuple[int, int] = "usual"
+    rows: Annotated[Literal["usual", "any"] | tuple[int, int], PlainValidator(_row_limits)] = "usual"
     """How many rows a file may have: about as many as of late, any number, or `[min, max]`."""
 
     load: Literal["by_date", "append", "snapshot", "upsert"] = "by_date"
@@ -111,8 +120,6 @@ class Feed(Reading):
             raise ValueError(f'business_date must be one of {", ".join(_DATE_PLACES)} or "column:NAME"')
         if self.business_date == "header" and not self.columns:
             raise ValueError('business_date = "header" needs columns, to find the header by')
-        if isinstance(self.rows, tuple) and self.rows[0] > self.rows[1]:
-            raise ValueError("rows must be [min, max], the smaller first")
         if self.expect and self.expect.parts and not all("{part}" in glob for glob in self.filename):
             raise ValueError("expect.parts needs {part} in filename, to tell the parts apart")
         return self

@@ -23,16 +23,28 @@ JOURNEYS = {
     "replace": ([(NORTH, NAME), (SOUTH, NAME)], Approve(), [("X", 3), ("Y", 3)]),
     "add": ([(NORTH, NAME), (SOUTH, NAME)], Approve(add=True), [("A", 3), ("B", 3), ("X", 3), ("Y", 3)]),
     "revert": ([(NORTH, NAME), (CORRECTED, NAME), (NORTH, NAME)], Approve(), [("A", 3), ("B", 3)]),
-    "feed": ([(SOUTH, "despatch_2026-09-11.csv"), (despatches("A"), "other_2026-09-14.csv")], Assign("despatches"), [("X", 3), ("Y", 3), ("A", 3)]),
-    "date": ([(SOUTH, "despatch_2026-09-11.csv"), (despatches("A"), "despatch_new.csv")], Assign(business_date=DAY), [("X", 3), ("Y", 3), ("A", 3)]),
-    "move": ([(SOUTH, NAME), (despatches("A"), "despatch_2026-09-15.csv")], Assign(business_date=date(2026, 9, 1)), [("A", 3), ("X", 3), ("Y", 3)]),
+    "feed": (
+        [(SOUTH, "despatch_2026-09-11.csv"), (despatches("A"), "other_2026-09-14.csv")],
+        Assign("despatches"),
+        [("X", 3), ("Y", 3), ("A", 3)],
+    ),
+    "date": (
+        [(SOUTH, "despatch_2026-09-11.csv"), (despatches("A"), "despatch_new.csv")],
+        Assign(business_date=DAY),
+        [("X", 3), ("Y", 3), ("A", 3)],
+    ),
+    "move": (
+        [(SOUTH, NAME), (despatches("A"), "despatch_2026-09-15.csv")],
+        Assign(business_date=date(2026, 9, 1)),
+        [("A", 3), ("X", 3), ("Y", 3)],
+    ),
     "map": ([(CORRECTED, NAME), (RENAMED, NAME)], MapColumn("site", "depot"), [("A", 3), ("B", 3)]),
     "skip": ([(CORRECTED, NAME), (ONE_BAD, NAME)], SkipBadRows(), [("A", 3)]),
     "order": ([(CORRECTED, NAME), (despatches("A", day="03/04/2026"), NAME)], ReadAs("dmy"), [("A", 3)]),
     "dismiss": ([(NORTH, NAME), (SOUTH, NAME)], Dismiss("Sent by mistake"), [("A", 3), ("B", 3)]),
     "roll back": ([(NORTH, NAME), (CORRECTED, NAME)], RollBack(), [("A", 3), ("B", 3)]),
     "roll back to nothing": ([(NORTH, NAME)], RollBack(), []),
-}  # fmt: skip
+}
 
 
 def state(desk):
@@ -64,7 +76,7 @@ def test_a_decision_does_what_its_preview_says_and_can_be_undone(desk, dropped, 
 def test_a_rollback_takes_a_new_load_sequence(desk):
     desk.configure().drop(NORTH)
     decide(desk.dock, [desk.drop(CORRECTED).id], RollBack(), "clerk")
-    assert desk.site.query("select sequence, version, file_id from feeddock_loads") == [(3, 1, 1)]
+    assert desk.site.query("select load_sequence, version, file_id from feeddock_loads") == [(3, 1, 1)]
     assert desk.drop(CORRECTED).reason == "revert"
     assert desk.drop(despatches("A", "B", pallets=5)).version == 3
 

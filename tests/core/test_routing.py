@@ -33,11 +33,19 @@ def forwarded(*senders):
         ("despatch_today.csv", {}, "no_date"),
         (NAME, {"sender": "clerk@acme.example", **forwarded("ops@haulier.example")}, "loaded"),
         (NAME, {"sender": "x@mail.example", **forwarded("ops@haulier.example")}, "unverified_sender"),
-        (NAME, {"sender": "clerk@acme.example", "verified": False, **forwarded("ops@haulier.example")}, "unverified_sender"),
-        (NAME, {"sender": "clerk@acme.example", **forwarded("x@mail.example", "ops@haulier.example")}, "unverified_sender"),
+        (
+            NAME,
+            {"sender": "clerk@acme.example", "verified": False, **forwarded("ops@haulier.example")},
+            "unverified_sender",
+        ),
+        (
+            NAME,
+            {"sender": "clerk@acme.example", **forwarded("x@mail.example", "ops@haulier.example")},
+            "unverified_sender",
+        ),
         (NAME, forwarded("robot@software.example"), "loaded"),
     ],
-)  # fmt: skip
+)
 def test_who_sent_it_and_what_it_is_called_decide(desk, name, options, outcome):
     file = desk.configure(source="inbox").receive({name: ROWS}, **options)
     assert (file.reason or file.status) == outcome

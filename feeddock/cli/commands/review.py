@@ -140,6 +140,7 @@ def read_as(
     ids: Ids,
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For 03/04/2026.")] = None,
     decimal_mark: Annotated[Literal[".", ","] | None, typer.Option(help="For 1.234.")] = None,
+    negative_side: Annotated[Literal["CR", "DR"] | None, typer.Option(help="For 12.50 CR.")] = None,
     always: Always = False,
     dry_run: DryRun = False,
     config: ConfigOption = None,
@@ -150,7 +151,7 @@ def read_as(
     """
     from landing_core.review.actions import ReadAs
 
-    _decide(ids, ReadAs(date_order, decimal_mark), dry_run, always)
+    _decide(ids, ReadAs(date_order, decimal_mark, negative_side), dry_run, always)
 
 
 @review.command()

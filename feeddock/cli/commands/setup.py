@@ -1,4 +1,4 @@
-"""init, doctor and suggest."""
+"""init and doctor."""
 
 from pathlib import Path
 from typing import Annotated

@@ -1,0 +1,48 @@
+"""demo."""
+
+import tempfile
+from collections import Counter
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from feeddock.cli.output import progress, say, say_table
+from landing_core.outcomes import Status
+
+app = typer.Typer()
+
+
+@app.command()
+def demo(
+    once: Annotated[bool, typer.Option("--once", help="Print the outcome and exit.")] = False,
+    folder: Annotated[Path | None, typer.Option("--dir", metavar="D", help="By default, a new temporary one.")] = None,
+) -> None:
+    """Run on a local mailbox, portal and drop with sample partners, and open the board.
+
+    Example: feeddock demo --once --dir sample
+    """
+    from feeddock.demo.stage import staged
+
+    say("Playing four weeks of sample deliveries through a local mailbox, portal and drop.")
+    with ExitStack() as stack:
+        with progress("Deliveries") as advance:
+            path = stack.enter_context(staged(folder or Path(tempfile.mkdtemp(prefix="feeddock-")), say, advance))
+        _say_outcome(path)
+
+
+def _say_outcome(path: Path) -> None:
+    from feeddock.startup import read_settings
+    from landing_core.catalogue import Selection, find_files
+    from landing_core.dock import Dock
+
+    with Dock(read_settings(path)) as dock:
+        files = find_files(dock, Selection())
+    counts = Counter(file.status for file in files)
+    say(
+        "", f"{len(files)} files: {', '.join(f'{counts[status]} {status}' for status in Status if counts[status])}.", ""
+    )
+    notable = ((f.id, f.filename, f.status, f.message) for f in files if f.message)
+    say_table(("id", "file", "status", "what happened"), notable)
+    say("", f"To look around: export FEEDDOCK_CONFIG={path}, then try feeddock board, review, show ID or outbox list.")

@@ -1,0 +1,85 @@
+"""The sample partners' files, each written in its own way. A date always gives the same file."""
+
+import io
+import json
+import zipfile
+from datetime import date, datetime
+from email.message import EmailMessage
+from email.policy import SMTP
+from email.utils import format_datetime
+from random import Random
+
+from feeddock.demo.mailbox import ADDRESS
+
+Named = tuple[str, bytes]
+
+_DEPOTS = ("Leeds", "Crewe", "Ayr", "Derby", "Poole", "Harwich")
+_GOODS = ("Erbsen", "Möhren", "Himbeeren", "Grünkohl", "Spinat", "Lachsfilet", "Brötchen", "Klöße")
+
+
+def despatches(day: date, changed: dict[int, str] | None = None) -> Named:
+    """`changed` gives other pallets for some rows."""
+    rng = Random(f"despatches {day}")
+    lines = ["consignment,depot,pallets,amount,despatched"]
+    for row in range(rng.randint(40, 70)):
+        depot, pallets = rng.choice(_DEPOTS), rng.randint(1, 26)
+        amount = pallets * rng.uniform(38, 61)
+        lines.append(f"{day:%m%d}{row:04},{depot},{(changed or {}).get(row, pallets)},{amount:.2f},{day}")
+    return f"despatch_{day}.csv", "\r\n".join([*lines, ""]).encode()
+
+
+def stock(day: date) -> Named:
+    """Zipped, from a German spreadsheet."""
+    rng = Random(f"stock {day}")
+    lines = [f"Lagerbestand {day:%d.%m.%Y}", "", "Artikel;Bezeichnung;Kartons;Gewicht"]
+    for row in range(rng.randint(110, 120)):
+        cases = rng.randint(0, 900)
+        lines.append(f"{row + 1:05};{_GOODS[row % len(_GOODS)]};{cases};{cases * 2.45:.2f}".replace(".", ","))
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(f"Bestand_{day:%Y%m%d}.csv", "\r\n".join([*lines, ""]).encode("cp1252"))
+    return "export.zip", packed.getvalue()
+
+
+def charges(day: date, charge: str = "charge") -> Named:
+    rng = Random(f"charges {day}")
+    services = ("next day", "two day", "economy")
+    parcels = [
+        {
+            "parcel": f"SP{rng.randrange(10**9):09}",
+            "service": rng.choice(services),
+            charge: rng.randint(390, 2400) / 100,
+        }
+        for _ in range(rng.randint(150, 260))
+    ]
+    return "charges.json", json.dumps({"account": "SAMPLE", "parcels": parcels}, indent=1).encode()
+
+
+def statement(day: date) -> Named:
+    rng = Random(f"statement {day}")
+    lines = ["Reference,Narrative,Amount"]
+    for row in range(rng.randint(15, 30)):
+        amount = f"£{rng.uniform(20, 9000):,.2f}"
+        narrative, signed = rng.choice([("Customer receipt", amount), ("Supplier payment", f"({amount})")])
+        lines.append(f'{day:%y%m%d}-{row:03},{narrative},"{signed}"')
+    return f"statement_{day:%d%m%y}.csv", "\n".join([*lines, ""]).encode()
+
+
+def tariffs(day: date) -> Named:
+    rng = Random(f"tariffs {day}")
+    rows = (f"{region},{rng.uniform(138, 152):.2f}\n" for region in ("North", "Midlands", "South", "Wales", "Scotland"))
+    return f"tariffs_{day}.csv", "".join(["Region,Pence per litre\n", *rows]).encode()
+
+
+def mail(
+    at: datetime, sender: str, subject: str, file: Named | None, text: str = "", dmarc: str = "pass"
+) -> EmailMessage:
+    domain = sender.partition("@")[2]
+    message = EmailMessage(SMTP)
+    message["Authentication-Results"] = f"mx.acme.example; dmarc={dmarc} header.from={domain}"
+    message["From"], message["To"], message["Subject"] = sender, ADDRESS, subject
+    message["Date"], message["Message-ID"] = format_datetime(at), f"<{at:%Y%m%d%H%M%S}@{domain}>"
+    message.set_content(text or "Hello,\n\nPlease find the file attached.\n\n(Sample data)")
+    if file:
+        message.add_attachment(file[1], maintype="application", subtype="octet-stream", filename=file[0])
+    return message
