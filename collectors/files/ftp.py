@@ -15,6 +15,7 @@ from landing_core.errors import Unavailable
 
 _WIRE = "latin-1"  # passes every byte through ftplib, so one name that is not UTF-8 spoils no listing
 _IMPLICIT_PORT = 990
+_FAULTS = (ftplib.Error, OSError, EOFError, ValueError)  # the last is for a line break in a name
 
 
 class FtpDrop(Drop):
@@ -33,7 +34,7 @@ class FtpDrop(Drop):
             self._ftp.voidcmd("TYPE I")
             root = source.remote_root
             self._root = root if root.startswith("/") else f"{_from_wire(self._ftp.pwd()).rstrip('/')}/{root}"
-        except (*ftplib.all_errors, ValueError) as error:
+        except _FAULTS as error:
             self.close()
             hint = " If it has a private authority, set `ca_file`." * isinstance(error, ssl.SSLCertVerificationError)
             reason = why(error).replace(source.credentials[1] or "\0", "…")  # a server may echo what it was sent
@@ -64,13 +65,12 @@ class FtpDrop(Drop):
         files, folders = [], []
         lineage = self._lineages[folder] if folder else {self._mlst("").get("unique", "")}
         for facts, name in map(parse_facts, lines):
-            if facts.get("type", "").lower() == "file":
+            kind, identity = facts.get("type", "").lower(), facts.get("unique") or folder + name
+            if kind == "file":
                 files.append(entry_of(folder + name, facts.get("size", ""), facts.get("modify", "")))
-            elif facts.get("type", "").lower() == "dir":
-                # Some servers show a link as the folder that it leads to, which may be one above it.
-                if (identity := facts.get("unique") or folder + name) not in lineage:
-                    self._lineages[f"{folder}{name}/"] = lineage | {identity}
-                    folders.append(f"{folder}{name}/")
+            elif kind == "dir" and identity not in lineage:  # some servers show a link as the folder it leads to
+                self._lineages[f"{folder}{name}/"] = lineage | {identity}
+                folders.append(f"{folder}{name}/")
         return files, folders
 
     def _from_list(self, folder: str, lines: Iterator[str]) -> tuple[list[Entry], list[str]]:
@@ -146,7 +146,7 @@ class FtpDrop(Drop):
     def _faults(self) -> Iterator[None]:
         try:
             yield
-        except (*ftplib.all_errors, ValueError) as error:  # ValueError: a line break in a name
+        except _FAULTS as error:
             if isinstance(error, ftplib.error_perm | ValueError) or str(error).startswith("45"):
                 raise OSError(why(error)) from error
             raise Unavailable(f"Lost the connection to {self._place}: {why(error)}.") from error

@@ -8,7 +8,10 @@ from collectors.files.drop import Entry
 from landing_core.wording import quoted
 
 _LIST_STYLES = (
-    re.compile(r"(?P<kind>[-a-z])\S{9,} .*? (?P<size>\d+) +\S+ +\d\d? +(?:\d\d?:\d\d|\d{4}) (?P<name>.+)"),  # ls -l
+    re.compile(  # ls -l: mode, links, owner, perhaps a group, size, month, day, time or year
+        r"(?P<kind>[-a-z])\S{9,} +\d+ +\S+ (?:.*? )??"
+        r"(?P<size>\d+) +(?!\d+ )\S+ +\d\d? +(?:\d\d?:\d\d|\d{4}) (?P<name>.+)"
+    ),
     re.compile(r"[\d-]{8,10} +\d\d?:\d\d(?: ?[AP]M)? +(?:<(?P<kind>\w+)>|(?P<size>\d+)) +(?P<name>.+)"),  # Windows
 )
 _LONGEST_LINE = 2000
@@ -36,7 +39,7 @@ def parse_facts(line: str) -> tuple[dict[str, str], str]:
 def entry_of(path: str, size: str, modified: str) -> Entry:
     size, modified = size.strip(), modified.strip()
     try:
-        seconds = calendar.timegm([int(modified[:4]), *(int(modified[at : at + 2]) for at in range(4, 14, 2))])
+        seconds = calendar.timegm((int(modified[:4]), *(int(modified[at : at + 2]) for at in range(4, 14, 2))))
     except ValueError:
         seconds = 0
     return Entry(path, int(size) if size.isdecimal() else 0, seconds, f"{size}:{modified}")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import paramiko
 from cryptography.exceptions import UnsupportedAlgorithm
+from paramiko.pkey import UnknownKeyType
 from paramiko.ssh_exception import IncompatiblePeer
 
 from collectors.files.drop import CONNECT_SECONDS
@@ -83,8 +84,8 @@ def _private_key(source: FilesSource) -> paramiko.PKey | None:
         return None
     passphrase = source.passphrase.get_secret_value().encode() if source.passphrase else None
     try:
-        return paramiko.PKey.from_path(source.private_key, passphrase)
-    except (OSError, ValueError, TypeError, UnsupportedAlgorithm, paramiko.UnknownKeyType) as error:
+        return paramiko.PKey.from_path(source.private_key, passphrase)  # type: ignore[arg-type]  # it wants bytes
+    except (OSError, ValueError, TypeError, UnsupportedAlgorithm, UnknownKeyType) as error:
         raise Unavailable(
             f"Could not read {source.private_key}. It must be an OpenSSH or PEM private key, with its `passphrase`."
         ) from error

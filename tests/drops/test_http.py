@@ -55,6 +55,13 @@ def test_recheck_finds_a_restatement_and_asks_for_no_day_off(ours, vendor):
     assert [path.partition("?")[0] for path, _ in vendor.asked] == [PATH, PATH]
 
 
+def test_the_cursor_forgets_dates_long_past(ours):
+    for _ in range(3):
+        ours.take()
+        ours.later(300 * 86400)
+    assert ours.cursor() == {"date:2027-07-11", "date:2028-05-06"}
+
+
 def test_an_undated_url_lands_each_change_whatever_it_is_called(ours, vendor):
     ours.configure(url=f"{vendor.url}/sheet")
     for number, body in enumerate([b"A", b"A", b"B", b"A", b"B"]):

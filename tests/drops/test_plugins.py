@@ -88,3 +88,11 @@ def test_a_look_that_breaks_off_loses_and_deletes_nothing(shop):
     shop.broken_page = None
     shop.sync(24 * 60 + 2)
     assert shop.loaded()["C"] == "paid"
+
+
+def test_the_collector_in_the_manual_works(site, monkeypatch):
+    manual = (EXAMPLE.parents[1] / "docs/collectors.md").read_text()
+    exec(manual.split("```python")[1].split("```")[0], names := {})
+    monkeypatch.setattr("feeddock.startup.source_kind", lambda kind: names["GreetingSource"])
+    site.configure('[sources.hello]\nkind = "greeting"')
+    assert [collect(site.dock, "hello").arrivals for _ in range(2)] == [1, 0]
