@@ -1,0 +1,57 @@
+"""Put the pages, the API and the gate together."""
+
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from feeddock.web import api
+from feeddock.web.gate import Gate
+from feeddock.web.live import Live
+from feeddock.web.pages import account, board, counterparties, feeds, files, outbox, records, review, sign_in, sources
+from feeddock.web.rendering import STATIC
+from feeddock.web.visit import Visit, check_csrf
+from landing_core.errors import FeeddockError, UsageError
+
+_PAGES = (sign_in, account, board, review, files, feeds, sources, outbox, counterparties, records)
+
+
+def create_app(live: Live) -> ASGIApp:
+    app = FastAPI(
+        title="feeddock",
+        version=version("feeddock"),
+        docs_url=None,  # FastAPI's own pages load scripts from other hosts
+        redoc_url=None,
+        redirect_slashes=False,
+        dependencies=[Depends(check_csrf)],
+    )
+    app.mount("/static", StaticFiles(directory=STATIC))
+    app.include_router(api.router)
+    app.include_router(api.reference, include_in_schema=False)
+    for module in _PAGES:
+        app.include_router(module.router, include_in_schema=False)
+    for kind in (HTTPException, RequestValidationError, FeeddockError, Exception):
+        app.add_exception_handler(kind, _explain)
+    return Gate(app, live)
+
+
+def _explain(request: Request, error: Exception) -> Response:
+    visit: Visit = request.state.visit
+    if isinstance(error, HTTPException):
+        return visit.problem(error.status_code, "There is no such page." if error.detail == "Not Found" else error.detail)
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        field = next(step for step in reversed(first["loc"]) if isinstance(step, str))
+        if first["loc"][0] == "path":
+            return visit.problem(404, "There is no such page.")
+        if not visit.wants_page:
+            return visit.problem(422, f"{field}: {first['msg']}.")
+        if field == "ids":
+            return visit.problem(422, "Tick at least one file first.")
+        return visit.problem(422, f'"{field.replace("_", " ").capitalize()}" is missing, or is not filled in rightly.')
+    if isinstance(error, FeeddockError):
+        return visit.problem(400 if isinstance(error, UsageError) else 503, str(error))
+    return visit.problem(500, "Something went wrong on our side. It is in the log, for whoever looks after feeddock.")

@@ -1,0 +1,85 @@
+"""What is inside a stored file and around it, made ready to show. A part that cannot be had is left out."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+
+from landing_core.content import whole
+from landing_core.decisions import decisions_of
+from landing_core.destinations import open_destination
+from landing_core.dock import Dock
+from landing_core.errors import FeeddockError
+from landing_core.manifest.files import Arrival, BadRow, File
+from landing_core.review.differences import differences
+from landing_core.settings.reading import Reading
+from landing_core.tables.compare import RowDiff
+from landing_core.tables.preview import Preview, preview
+from landing_core.unwrap.bodies import body_text
+
+ROWS = 20
+MOST_COLUMNS = 60
+
+_LONGEST_MAIL = 20_000  # characters
+_LONGEST_CELL = 500
+
+
+class Line(NamedTuple):
+    number: int
+    cells: Sequence[str | None]
+    is_bad: bool
+    marked: set[int]  # the places of its bad cells
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A file's first rows, and after them any bad rows that lie further down."""
+
+    preview: Preview
+    lines: list[Line] = field(default_factory=list)
+    places: list[int] = field(default_factory=list)  # the columns that are shown
+
+
+def sheet_of(dock: Dock, file: File, bad_rows: Sequence[BadRow]) -> Sheet:
+    feed = dock.settings.feeds.get(file.feed or "")
+    try:
+        with dock.scratch() as scratch:
+            reading = decisions_of(file.decisions).applied_to(feed) if feed else Reading()
+            shown = preview(dock.store.get(file.store_key, scratch), reading, scratch, ROWS)
+    except FeeddockError:
+        return Sheet(Preview(fault="The stored copy cannot be reached just now."))
+    if not shown.rows:
+        return Sheet(shown)
+    rows: dict[int, Sequence[str | None]] = dict(enumerate(shown.rows, shown.first_row))
+    places = {name: place for place, name in shown.columns.items()}
+    marked: dict[int, set[int]] = defaultdict(set)
+    for bad in bad_rows:
+        rows.setdefault(bad.row, [cell and cell[:_LONGEST_CELL] for cell in bad.cells])
+        marked[bad.row] |= {places[bad.column]} if bad.column in places else set()
+    lines = [Line(number, rows[number], number in marked, marked.get(number, set())) for number in sorted(rows)]
+    return Sheet(shown, lines, sorted({*range(min(len(shown.rows[0]), MOST_COLUMNS))}.union(*marked.values())))
+
+
+def mail_text(dock: Dock, arrival: Arrival) -> str | None:
+    with suppress(FeeddockError), dock.scratch() as scratch:
+        return body_text(whole(dock.store.get(arrival.store_key, scratch)))[:_LONGEST_MAIL].strip()
+    return None
+
+
+def changes(dock: Dock, file: File) -> tuple[File, RowDiff] | None:
+    with suppress(FeeddockError):
+        return differences(dock, file.id, limit=50)
+    return None
+
+
+def loaded_rows(dock: Dock, file: File) -> pl.DataFrame | None:
+    """Read back from the destination itself."""
+    with suppress(FeeddockError):
+        feed = dock.settings.feed(file.slot.feed)
+        with closing(open_destination(dock.settings.destination_url(feed), dock.settings.folder)) as destination:
+            rows = destination.sample(feed, file.id, file.slot.business_date, ROWS)
+            return rows[:, :MOST_COLUMNS]
+    return None

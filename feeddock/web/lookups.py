@@ -1,0 +1,125 @@
+"""What the pages ask of the manifest. Each question is bounded, and leaves out what the role may not see."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from sqlalchemy import func
+from sqlmodel import col, select
+
+from landing_core.access.visibility import events_for, files_for, may_see
+from landing_core.audit import AUTOMATIC
+from landing_core.dock import Dock
+from landing_core.manifest.access import Role
+from landing_core.manifest.files import Event, File
+from landing_core.manifest.outbox import Message, Stage
+from landing_core.manifest.rules import Decision
+from landing_core.manifest.sources import Look
+from landing_core.outcomes import IN_REVIEW, Status
+
+LARGEST_ID = 2**63 - 1
+
+
+class Waiting(NamedTuple):
+    files: int
+    drafts: int
+
+
+def waiting(dock: Dock) -> Waiting:
+    with dock.manifest.read() as session:
+        return Waiting(
+            session.exec(select(func.count()).where(col(File.status).in_(IN_REVIEW))).one(),
+            session.exec(select(func.count()).where(Message.stage == Stage.DRAFT)).one(),
+        )
+
+
+def file_for(dock: Dock, role: Role, file_id: int) -> File | None:
+    with dock.manifest.read() as session:
+        file = session.get(File, file_id) if 0 < file_id <= LARGEST_ID else None
+    return file if file and may_see(role, file.status, file.feed) else None
+
+
+def files_by_status(
+    dock: Dock, role: Role, statuses: Collection[Status], feed: str | None, offset: int, limit: int
+) -> Sequence[File]:
+    """Newest first."""
+    # The ids come from an index alone, so that only one page of rows is read.
+    ids = select(File.id).where(col(File.status).in_(statuses), files_for(role), *([File.feed == feed] if feed else []))
+    newest_first = col(File.id).desc()
+    with dock.manifest.read() as session:
+        page = session.exec(ids.order_by((col(File.id) + 0).desc()).offset(offset).limit(limit)).all()
+        return session.exec(select(File).where(col(File.id).in_(page)).order_by(newest_first)).all()
+
+
+def files_of_feed(dock: Dock, feed: str, day: date | None, offset: int, limit: int | None) -> Sequence[File]:
+    """Newest first."""
+    query = select(File).filter_by(feed=feed, **({"business_date": day} if day else {}))
+    with dock.manifest.read() as session:
+        return session.exec(
+            query.order_by(col(File.arrived_at).desc(), col(File.id).desc()).offset(offset).limit(limit)
+        ).all()
+
+
+def rows_by_date(dock: Dock, feed: str, first: date, last: date) -> dict[date, int | None]:
+    """The rows that each date has loaded, oldest first; None where its files have no rows."""
+    query = select(File.business_date, File.status, File.row_count).filter_by(feed=feed)
+    query = query.where(col(File.business_date).between(first, last)).order_by(col(File.business_date))
+    counts: dict[date, int | None] = {}
+    with dock.manifest.read() as session:
+        for day, status, rows in session.exec(query):
+            if day and status == Status.LOADED:
+                counts[day] = None if rows is None else rows + (counts.get(day) or 0)
+    return counts
+
+
+def overtaken(dock: Dock, files: Sequence[File]) -> set[int]:
+    """The rejected files whose date has since been loaded from a later one."""
+    found = set()
+    with dock.manifest.read() as session:
+        for file in files:
+            if file.status == Status.REJECTED and file.feed and file.business_date:
+                slot = select(File.status, File.arrived_at).filter_by(**file.slot._asdict())
+                if any(status == Status.LOADED and at >= file.arrived_at for status, at in session.exec(slot)):
+                    found.add(file.id)
+    return found
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A line of the audit log."""
+
+    event: Event
+    undo: int | None  # its decision, if that still stands
+
+
+def entries_of(dock: Dock, events: Sequence[Event]) -> list[Entry]:
+    decisions = [event.details.get("decision") for event in events]
+    standing = select(Decision.id).where(col(Decision.id).in_(set(decisions) - {None}), col(Decision.undone_at).is_(None))
+    with dock.manifest.read() as session:
+        undoable = set(session.exec(standing))
+    return [Entry(event, one if one in undoable else None) for event, one in zip(events, decisions, strict=True)]
+
+
+def events(dock: Dock, role: Role, feed: str | None, by_people: bool, before: int | None, limit: int) -> list[Entry]:
+    """Newest first."""
+    query = select(Event).where(events_for(role), col(Event.id) < (before or LARGEST_ID))
+    if feed:
+        query = query.filter_by(feed=feed)
+    if by_people:
+        query = query.where(Event.actor != AUTOMATIC)
+    with dock.manifest.read() as session:
+        found = session.exec(query.order_by(col(Event.id).desc()).limit(limit)).all()
+    return entries_of(dock, found)
+
+
+def looks(dock: Dock, source: str, offset: int, limit: int, failed: bool = False) -> Sequence[Look]:
+    """Newest first."""
+    query = select(Look).filter_by(source=source, **({"ok": False} if failed else {}))
+    with dock.manifest.read() as session:
+        return session.exec(query.order_by(col(Look.started_at).desc()).offset(offset).limit(limit)).all()
+
+
+def look(dock: Dock, look_id: int) -> Look | None:
+    with dock.manifest.read() as session:
+        return session.get(Look, look_id) if 0 < look_id <= LARGEST_ID else None

@@ -1,0 +1,41 @@
+"""The Monday-morning page."""
+
+from datetime import timedelta
+
+from fastapi import APIRouter, Response
+
+from feeddock.web import lookups
+from feeddock.web.visit import PAGE_SIZE, Page, PageNumber, Visiting
+from landing_core.chasing.outbox import messages
+from landing_core.expectations.board import board
+from landing_core.expectations.states import ABSENT
+from landing_core.manifest.outbox import Stage
+from landing_core.outcomes import IN_REVIEW
+
+router = APIRouter()
+
+STRIP = 30  # business dates
+STALE_AFTER = timedelta(minutes=10)  # without a check
+_MOST_OF_A_KIND = 4  # under "Needs a person"
+
+
+@router.get("/")
+def show(visit: Visiting, q: str = "", state: str = "", page: PageNumber = 1) -> Response:
+    dock, offset = visit.dock, (page - 1) * PAGE_SIZE
+    found = board(dock, search=q.strip(), state=state or None, offset=offset, limit=PAGE_SIZE, strip=STRIP)
+    absent = [row for row in found.rows if row.state in ABSENT][:_MOST_OF_A_KIND]
+    drafts = messages(dock, [Stage.DRAFT], limit=2 * _MOST_OF_A_KIND)
+    troubles = [sight.trouble for sight in found.sources]
+    return visit.page(
+        "board.html",
+        board=found,
+        rows=Page(found.rows, page, offset + PAGE_SIZE < found.total),
+        q=q,
+        state=state,
+        is_whole=not (q or state or offset),
+        is_stale=found.checked_at is None or dock.now() - found.checked_at > STALE_AFTER,
+        absent=absent,
+        files=lookups.files_by_status(dock, visit.role, IN_REVIEW, None, 0, _MOST_OF_A_KIND),
+        drafts=[one for one in drafts if one.id not in {row.draft_id for row in absent}][:_MOST_OF_A_KIND],
+        stuck=[row for row in found.rows if row.outage not in (None, *troubles)][:_MOST_OF_A_KIND],
+    )

@@ -1,0 +1,65 @@
+"""One file's story, from the mail that brought it to the rows that it loaded."""
+
+from fastapi import APIRouter, HTTPException, Response
+
+from feeddock.web import insides, lookups
+from feeddock.web.transfers import download, spreadsheet
+from feeddock.web.visit import Visiting
+from landing_core.access.visibility import may_see
+from landing_core.catalogue import story_of
+from landing_core.manifest.files import ArrivalKind
+from landing_core.outcomes import IN_REVIEW, Status
+
+router = APIRouter(prefix="/files/{file_id}")
+
+_MOST_BAD_ROWS = 50
+_OPENED_UNASKED = 3 << 20  # bytes; a larger file may take seconds
+
+
+@router.get("")
+def show(visit: Visiting, file_id: int, full: bool = False) -> Response:
+    dock = visit.dock
+    story = story_of(dock, visit.file(file_id).id, _MOST_BAD_ROWS)
+    file, arrival = story.file, story.arrival
+    is_opened = not file.pruned_at and (full or file.size <= _OPENED_UNASKED)
+    is_mail = arrival.kind is not ArrivalKind.FILE
+    # A mail's text may hold a password, a one-time code or somebody's private business.
+    shows_text = is_mail and visit.is_editor and not arrival.pruned_at
+    has_rival = any(one.version for one in story.same_date) and file.status is not Status.REJECTED
+    return visit.page(
+        "file.html",
+        story=story,
+        file=file,
+        arrival=arrival,
+        feed=dock.settings.feeds.get(file.feed or ""),
+        is_waiting=file.status in IN_REVIEW,
+        is_overtaken=bool(lookups.overtaken(dock, [file])),
+        is_mail=is_mail,
+        same_date=[one for one in story.same_date if may_see(visit.role, one.status, one.feed)][-50:],
+        entries=lookups.entries_of(dock, story.events),
+        text=insides.mail_text(dock, arrival) if shows_text and (full or arrival.size <= _OPENED_UNASKED) else None,
+        sheet=insides.sheet_of(dock, file, story.bad_rows) if is_opened else None,
+        changes=insides.changes(dock, file) if is_opened and has_rival else None,
+        loaded=insides.loaded_rows(dock, file) if file.status is Status.LOADED and file.row_count else None,
+    )
+
+
+@router.get("/download")
+def content(visit: Visiting, file_id: int) -> Response:
+    return download(visit.dock, visit.file(file_id))
+
+
+@router.get("/original")
+def original(visit: Visiting, file_id: int) -> Response:
+    """The raw mail or the archive, with whatever else it held."""
+    visit.editors_only()
+    return download(visit.dock, story_of(visit.dock, visit.file(file_id).id, 0).arrival)
+
+
+@router.get("/bad-rows.csv")
+def bad_rows(visit: Visiting, file_id: int) -> Response:
+    if not (rows := story_of(visit.dock, visit.file(file_id).id).bad_rows):
+        raise HTTPException(404, "That file has no bad rows.")
+    headings = ("row", "column", "value", "what is wrong", "the row as written")
+    lines = ((bad.row, bad.column, bad.value, bad.message, *bad.cells) for bad in rows)
+    return spreadsheet(f"bad_rows_{file_id}.csv", headings, lines)

@@ -1,0 +1,162 @@
+"""The queue, and deciding: first the effect, then the deed, then the way back."""
+
+from contextlib import suppress
+from datetime import date
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Form, Path, Response, UploadFile
+from pydantic import BaseModel, Field
+
+from feeddock.web import lookups
+from feeddock.web.transfers import received
+from feeddock.web.visit import Page, PageNumber, Visit, Visiting
+from feeddock.web.words import BADGES, plain
+from landing_core.chasing.ask import ask_sender
+from landing_core.errors import UsageError
+from landing_core.outcomes import IN_REVIEW, Status
+from landing_core.review import actions, deciding, rules
+from landing_core.review.copies import stage_copy
+from landing_core.wording import counted
+
+router = APIRouter()
+
+Id = Annotated[int, Path(ge=1, le=lookups.LARGEST_ID)]
+Text = Annotated[str, Field(max_length=1000)]
+
+_LISTS = {"waiting": IN_REVIEW, "dismissed": (Status.DISMISSED,), "ignored": (Status.IGNORED,)}
+
+
+class Choice(BaseModel):
+    """What a person filled in. The page that shows its effect sends it back unchanged."""
+
+    ids: list[int] = Field(min_length=1, max_length=500)
+    action: Literal["approve", "add", "assign", "map", "skip", "read_as", "dismiss", "roll_back", "use_copy"]
+    feed: Text | None = None
+    business_date: date | None = None
+    part: Text | None = None
+    header: Text = ""
+    column: Text = ""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    decimal_mark: Literal[".", ","] | None = None
+    reason: Text = ""
+    copy_id: int = 0
+    remember: bool = False
+
+    @property
+    def heading(self) -> str:
+        orders = {
+            "approve": "Approve",
+            "add": "Add it to its date's rows",
+            "assign": str(self.as_action()).replace("Assigned", "Assign", 1),
+            "dismiss": f"Dismiss: {self.reason}",
+            "roll_back": f"Withdraw its rows: {self.reason}",
+            "use_copy": "Use the corrected copy",
+        }
+        return orders.get(self.action, str(self.as_action()))
+
+    def as_action(self) -> actions.Action:
+        if self.action in ("dismiss", "roll_back") and not self.reason.strip():
+            raise UsageError("Give a reason, so that whoever looks later knows why.")
+        return {
+            "approve": actions.Approve(),
+            "add": actions.Approve(add=True),
+            "assign": actions.Assign(self.feed, self.business_date, self.part),
+            "map": actions.MapColumn(self.header, self.column),
+            "skip": actions.SkipBadRows(),
+            "read_as": actions.ReadAs(self.date_order, self.decimal_mark),
+            "dismiss": actions.Dismiss(self.reason),
+            "roll_back": actions.RollBack(self.reason),
+            "use_copy": actions.UseCopy(self.copy_id),
+        }[self.action]
+
+
+@router.get("/review")
+def queue(
+    visit: Visiting, show: Literal["waiting", "dismissed", "ignored"] = "waiting", feed: str = "", page: PageNumber = 1
+) -> Response:
+    if show == "ignored":
+        visit.editors_only()
+    feed = feed and visit.feed(feed).name
+    files = Page.of(partial(lookups.files_by_status, visit.dock, visit.role, _LISTS[show], feed), page)
+    overtaken = lookups.overtaken(visit.dock, files.items)
+    return visit.page("review.html", show=show, feed=feed, files=files, overtaken=overtaken)
+
+
+@router.post("/review/preview")
+def preview(visit: Visiting, choice: Annotated[Choice, Form()]) -> Response:
+    action = choice.as_action()
+    alone, always = deciding.preview(visit.dock, choice.ids, action), None
+    with suppress(UsageError):  # not every decision can become a rule
+        always = deciding.preview(visit.dock, choice.ids, action, remember=True)
+    chosen = {effect.file_id for effect in alone.effects}
+    return visit.page(
+        "confirm.html",
+        choice=choice,
+        fields=choice.model_dump(exclude={"ids", "remember"}, exclude_defaults=True),
+        effects=alone.effects,
+        rules=always.rules if always else [],
+        swept=[effect for effect in always.effects if effect.file_id not in chosen] if always else [],
+    )
+
+
+@router.post("/review/decide")
+def decide(visit: Visiting, choice: Annotated[Choice, Form()]) -> Response:
+    return _report(visit, deciding.decide(visit.dock, choice.ids, choice.as_action(), visit.actor, choice.remember))
+
+
+@router.post("/decisions/{decision_id}/undo")
+def undo(visit: Visiting, decision_id: Id) -> Response:
+    return _report(visit, deciding.undo(visit.dock, decision_id, visit.actor), "Undone. ")
+
+
+def _report(visit: Visit, decided: deciding.Decided, opening: str = "") -> Response:
+    first, *others = decided.effects
+    said = f"{first.filename}: {plain(first.sentence)}"
+    if others:
+        labels = [BADGES[effect.status].label.lower() for effect in decided.effects]
+        said = ", ".join(f"{counted(labels.count(label), 'file')} {label}" for label in dict.fromkeys(labels)) + "."
+    if decided.rules:
+        said += " Files like this will be treated the same way from now on."
+    if decided.faults:
+        said += " Loading has to wait for a fault on our side, and will be tried again."
+    still_waits = not others and first.status in IN_REVIEW
+    return visit.done(f"/files/{first.file_id}" if still_waits else "/review", opening + said, decided.id)
+
+
+@router.post("/files/{file_id}/correct")
+def correct(visit: Visiting, file_id: int, file: UploadFile) -> Response:
+    with received(visit.dock, [file]) as [(name, content)]:
+        copy = stage_copy(visit.dock, visit.file(file_id).id, name, content, visit.actor).copy
+    return preview(visit, Choice(ids=[file_id], action="use_copy", copy_id=copy))
+
+
+@router.post("/review/ask")
+def ask(
+    visit: Visiting, ids: Annotated[list[int], Form(max_length=500)], note: Annotated[str, Form()] = ""
+) -> Response:
+    drafts, refusals = [], []
+    for file in map(visit.file, ids):
+        try:
+            drafts.append(ask_sender(visit.dock, file.id, note, visit.actor, draft=True))
+        except UsageError as error:
+            refusals.append(error)
+    if not drafts:
+        raise refusals[0]
+    said = f"{counted(len(drafts), 'mail')} drafted. Nothing goes until you press Send."
+    if refusals:
+        said += f" For {counted(len(refusals), 'file')} there is nobody to ask."
+    return visit.done(f"/outbox/{drafts[0].id}" if len(drafts) == 1 else "/outbox", said)
+
+
+@router.get("/review/rules")
+def list_rules(visit: Visiting) -> Response:
+    # A rule for no feed may name files that are for editors' eyes only.
+    shown = [rule for rule in rules.list_rules(visit.dock) if rule.feed or visit.is_editor]
+    return visit.page("rules.html", show="rules", rules=shown[::-1])
+
+
+@router.post("/review/rules/{rule_id}/remove")
+def remove_rule(visit: Visiting, rule_id: Id) -> Response:
+    rules.remove_rule(visit.dock, rule_id, visit.actor)
+    return visit.done("/review/rules", "The rule is removed. The files that it decided stay as they are.")

@@ -1,0 +1,77 @@
+"""Where files come from, and every look that was taken."""
+
+import threading
+from collections.abc import Sequence
+from functools import partial
+
+from fastapi import APIRouter, HTTPException, Response
+
+from feeddock.passes import collect_all, process_all
+from feeddock.web import lookups
+from feeddock.web.transfers import stored
+from feeddock.web.visit import Page, PageNumber, Visit, Visiting
+from landing_core.content import whole
+from landing_core.dock import Dock
+from landing_core.expectations.sight import Sight, sight_of
+from landing_core.landing import wishes
+
+router = APIRouter()
+
+
+def sights(dock: Dock, sources: Sequence[str]) -> list[Sight]:
+    with dock.manifest.read() as session:
+        return [sight_of(session, dock.settings, source, dock.now()) for source in sources]
+
+
+def look_now(dock: Dock, sources: Sequence[str]) -> str:
+    """Ask whoever runs the sources; if nobody does, look from here."""
+
+    def look() -> None:
+        collect_all(dock, sources)
+        process_all(dock)
+
+    if wishes.is_attended(dock):
+        for source in sources:
+            wishes.ask_for_look(dock, source)
+    else:
+        threading.Thread(target=look, daemon=True).start()
+    return "Looking now. Anything new will show here in a moment."
+
+
+def _known(visit: Visit, name: str) -> str:
+    if name not in visit.dock.settings.sources:
+        raise HTTPException(404, "There is no such source.")
+    return name
+
+
+@router.get("/sources")
+def list_sources(visit: Visiting) -> Response:
+    return visit.page("sources.html", sights=sights(visit.dock, list(visit.dock.settings.sources)))
+
+
+@router.get("/sources/{name}")
+def show(visit: Visiting, name: str, page: PageNumber = 1) -> Response:
+    dock = visit.dock
+    return visit.page(
+        "source.html",
+        sight=sights(dock, [_known(visit, name)])[0],
+        failure=next(iter(lookups.looks(dock, name, 0, 1, failed=True)), None),
+        looks=Page.of(partial(lookups.looks, dock, name), page),
+    )
+
+
+@router.post("/sources/{name}/run")
+def run(visit: Visiting, name: str) -> Response:
+    return visit.done(f"/sources/{name}", look_now(visit.dock, [_known(visit, name)]))
+
+
+@router.get("/looks/{look_id}/{name}")
+def exhibit(visit: Visiting, look_id: int, name: str) -> Response:
+    visit.editors_only()  # it shows whatever the portal showed
+    look = lookups.look(visit.dock, look_id)
+    if look is None or name not in look.exhibits:
+        raise HTTPException(404)
+    if not name.endswith(".png"):
+        return stored(visit.dock, look.exhibits[name], name)
+    with visit.dock.scratch() as scratch:
+        return Response(whole(visit.dock.store.get(look.exhibits[name], scratch)), media_type="image/png")

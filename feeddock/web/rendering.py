@@ -1,0 +1,99 @@
+"""Fill in the templates. Everything is escaped, and senders' text cannot reorder what stands around it."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from datetime import date, datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from feeddock.web import words
+from landing_core.audit import AUTOMATIC
+from landing_core.dock import Dock
+from landing_core.wording import counted, listed
+
+STATIC = Path(__file__).with_name("static")
+
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_NEARBY = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+
+
+class Clock:
+    """Says dates and times as a person would, in the zone of the feed that they belong to."""
+
+    def __init__(self, dock: Dock) -> None:
+        self._settings = dock.settings
+        self.now = dock.now()
+        self.today = self.now.astimezone(self._settings.zone).date()
+
+    def day(self, day: date | None) -> str:
+        if day is None:
+            return ""
+        is_plain = day.year == self.today.year or abs(day - self.today) < timedelta(days=90)
+        return f"{day:%a} {day.day} {day:%b}{'' if is_plain else f' {day.year}'}"
+
+    def local(self, at: datetime, feed: str | None = None) -> datetime:
+        return at.astimezone(self._settings.feeds.get(feed or "", self._settings).zone)
+
+    def moment(self, at: datetime | None, feed: str | None = None) -> Markup:
+        if at is None:
+            return Markup("")
+        local = self.local(at, feed)
+        day = _NEARBY.get((local.date() - self.local(self.now, feed).date()).days) or self.day(local.date())
+        zone = "" if local.utcoffset() == self.local(at).utcoffset() else f" {local:%Z}"
+        return Markup('<time datetime="{}" title="{}">{}</time>').format(
+            local.isoformat(timespec="seconds"), f"{local:%Y-%m-%d %H:%M:%S} {local.tzinfo}", f"{day} {local:%H:%M}{zone}"
+        )
+
+
+def size(count: int) -> str:
+    for unit, name in ((1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "kB")):
+        if count >= unit:
+            return f"{count / unit:.1f} {name}"
+    return counted(count, "byte")
+
+
+def _inert(value: object) -> object:
+    if value is None:
+        return ""
+    return _CONTROLS.sub("\ufffd", value) if type(value) is str else value
+
+
+@cache
+def _static(name: str) -> str:
+    return f"/static/{name}?v={hashlib.sha256((STATIC / name).read_bytes()).hexdigest()[:8]}"
+
+
+_templates = Environment(
+    loader=PackageLoader("feeddock.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_inert,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters.update(
+    counted=counted,
+    listed=listed,
+    plain=words.plain,
+    said=lambda message, actor: words.plain(message) if actor == AUTOMATIC else message,
+    size=size,
+    named=lambda code: words.NAMES.get(code, code),
+    number=lambda count: "" if count is None else f"{count:,}",
+    percent=lambda share: "–" if share is None else f"{int(share * 100)}%",
+)
+_templates.globals.update(static=_static, BADGES=words.BADGES, CAUSES=words.CAUSES, APPROVALS=words.APPROVALS)
+
+
+def render(template: str, dock: Dock, values: Mapping[str, Any]) -> str:
+    return _templates.get_template(template).render(settings=dock.settings, clock=Clock(dock), **values)
+
+
+def compile_templates() -> None:
+    for name in _templates.list_templates():
+        _templates.get_template(name)
