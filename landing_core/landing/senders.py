@@ -32,6 +32,10 @@ class Senders:
         doubt = None if self.verdict.verified else self.verdict.evidence
         if not doubt and (stranger := next((one for one in hands[:at] if not self._may_forward(one)), None)):
             doubt = f"It was forwarded by {stranger}, who is not among those who may forward partners' mail."
+        if not (doubt or at) and self._is_ours_sent_back(sent):
+            doubt = (
+                f"It lay in a mail from {sent.original_sender} that {hands[0]} sent back, so it may be our own file."
+            )
         return replace(
             envelope,
             sender=storable(hands[at]) or None,
@@ -44,6 +48,12 @@ class Senders:
         partners = [at for at, address in enumerate(hands) if is_partner(self.settings, address)]
         outsiders = [at for at in partners if not self._may_forward(hands[at])]
         return (outsiders[:1] or partners[-1:] or [len(hands) - 1])[0]
+
+    def _is_ours_sent_back(self, sent: Found | Mail) -> bool:
+        is_attached = isinstance(sent, Found) and any(step.lower().endswith((".eml", ".msg")) for step in sent.path)
+        if not (is_attached and self.mailbox and sent.original_sender) or self._may_forward(self.mail.sender or ""):
+            return False
+        return sent.original_sender == self.mailbox.address.lower() or self._may_forward(sent.original_sender)
 
     def _may_forward(self, address: str) -> bool:
         return self.mailbox is None or may_forward(address, self.mailbox)

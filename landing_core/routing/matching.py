@@ -1,7 +1,5 @@
 """Whether a file is a feed's, and if not, why not."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -9,12 +7,8 @@ from landing_core.patterns import FilenamePattern, NameMatch, matches
 from landing_core.routing.label import BY_HAND, MAIL_BODY, Label
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
+from landing_core.unwrap.subjects import ever_barer
 from landing_core.wording import listed, quoted
-
-_SUBJECT_PREFIX = re.compile(
-    r"\s*(?:(?:re|fwd?|wg|aw|tr|rv|sv|vs|vb|vl|pd|i|r|enc|odp|antw|doorst|ext|external)\s?:|\[[^\]]{1,30}\])\s*",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -73,13 +67,7 @@ def trial(feed: Feed, label: Label) -> Trial:
 
 
 def subject_fits(feed: Feed, subject: str) -> bool:
-    return any(matches(text, [feed.subject or "*"]) for text in _without_prefixes(subject))
-
-
-def _without_prefixes(subject: str) -> Iterator[str]:
-    yield subject
-    while prefix := _SUBJECT_PREFIX.match(subject):
-        yield (subject := subject[prefix.end() :])
+    return any(matches(text, [feed.subject or "*"]) for text in ever_barer(subject))
 
 
 def listening_to(settings: Settings, source: str) -> list[Feed]:

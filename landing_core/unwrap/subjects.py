@@ -1,6 +1,7 @@
 """What mail programs put in front of a subject."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal
 
 _FORWARD = (
@@ -15,10 +16,18 @@ _TAG = (
 )
 _TAGS = re.compile(rf"(?:(?:{_TAG})[\s:-]*+)*+", re.IGNORECASE)
 _PREFIX = re.compile(rf"\[?(?:(?P<forward>{_FORWARD})|{_REPLY})\.?\s*+(?:\[\d+\]|\(\d+\))?\s*+[:：]", re.IGNORECASE)
+_FRONT = re.compile(rf"(?:{_TAG}|{_PREFIX.pattern}|vs:)[\s:-]*+", re.IGNORECASE)
 
 
 def untagged(subject: str) -> str:
     return _TAGS.sub("", subject, count=1)
+
+
+def ever_barer(subject: str) -> Iterator[str]:
+    """The subject, and what is left of it as each tag and prefix comes off."""
+    yield subject
+    while front := _FRONT.match(subject):
+        yield (subject := subject[front.end() :])
 
 
 def announced(subject: str) -> Literal["forward", "reply"] | None:

@@ -48,9 +48,9 @@ def test_a_manifest_from_a_newer_release_is_left_alone(manifest, url):
 
 
 def test_a_lease_has_one_holder(manifest):
-    with lease(manifest, "inbox", MINUTE), lease(manifest, "drop", MINUTE):
-        with pytest.raises(Busy), lease(manifest, "inbox", MINUTE):
-            pass
+    first, other, second = (lease(manifest, name, MINUTE) for name in ("inbox", "drop", "inbox"))
+    with first, other, pytest.raises(Busy), second:
+        pass
     with lease(manifest, "inbox", MINUTE) as held, held.write():
         pass
 

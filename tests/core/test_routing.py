@@ -52,6 +52,11 @@ def test_who_sent_it_and_what_it_is_called_decide(desk, name, options, outcome):
     assert bool(file.message) == (file.status == "held")
 
 
+def test_our_own_file_sent_back_inside_our_mail_is_not_the_partners(desk):
+    ours = mail({NAME: ROWS}, sender="feeds@acme.example")
+    assert desk.configure(source="inbox").receive({"your mail.eml": ours}).reason == "unverified_sender"
+
+
 def test_a_held_file_keeps_the_feed_and_date_that_were_found(desk):
     file = desk.configure(source="inbox").receive({NAME: ROWS}, verified=False)
     assert (file.feed, str(file.business_date)) == ("despatches", "2026-09-14")
