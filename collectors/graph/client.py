@@ -1,7 +1,6 @@
 """Requests to Microsoft Graph about one mailbox."""
 
 import re
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,7 @@ import httpx
 from collectors.downloads import CutShort, download, retry_after
 from collectors.graph.settings import GraphSource
 from collectors.mail.entra import EntraTokens
-from collectors.mail.faults import LONGEST_PAUSE, Passing, Throttled, patiently
+from collectors.mail.faults import LONGEST_PAUSE, Passing, Quiet, Throttled, patiently
 from collectors.mail.pending import LARGEST_MAIL
 from collectors.mail.web import https_client, reaching
 from landing_core.content import Content
@@ -38,6 +37,10 @@ class Refused(Unavailable):
         self.status, self.code = status, code
 
 
+class Denied(Unavailable):
+    """The app lacks a permission."""
+
+
 def segment(identifier: str) -> str:
     return quote(identifier, safe="")
 
@@ -55,13 +58,10 @@ class GraphClient:
         self._mailbox = f"{self._root}/v1.0/users/{quote(source.mailbox, safe='@')}/"
         self._http = https_client(source)
         self._tokens = EntraTokens(source, source.hosts.graph, self._http)
-        self._quiet_until = 0.0
+        self._quiet = Quiet()
 
     def get(self, path: str) -> Json:
-        return self.follow(self._mailbox + path)
-
-    def follow(self, link: str) -> Json:
-        return patiently(lambda: self._request("GET", link, "Mail.Read", _json))
+        return self._follow(self.link_to(path))
 
     def pages(self, link: str) -> Iterator[Json]:
         """An empty page is not the end: only one without a next link is."""
@@ -70,7 +70,7 @@ class GraphClient:
             if link in followed:
                 raise Unavailable("Graph's list of pages leads in a circle.")
             followed.add(link)
-            yield (page := self.follow(link))
+            yield (page := self._follow(link))
             link = page.get("@odata.nextLink", "")
 
     def items(self, path: str) -> Iterator[Json]:
@@ -100,6 +100,9 @@ class GraphClient:
     def close(self) -> None:
         self._http.close()
 
+    def _follow(self, link: str) -> Json:
+        return patiently(lambda: self._request("GET", link, "Mail.Read", _json))
+
     def _request(
         self,
         method: str,
@@ -113,7 +116,7 @@ class GraphClient:
             raise Unavailable(f"Graph gave a link to {httpx.URL(link).host}, which is not sent our token.")
         renewed = False
         while True:
-            self._keep_quiet()
+            self._quiet.keep()
             sent = {"Authorization": f"Bearer {self._tokens.get()}", "Prefer": PREFER, **(headers or {})}
             with reaching(link), self._http.stream(method, link, headers=sent, **body) as response:
                 if response.is_success:
@@ -124,26 +127,18 @@ class GraphClient:
             self._tokens.forget()
             renewed = True
 
-    def _keep_quiet(self) -> None:
-        """Retry-After binds every thread, and the next poll too."""
-        left = self._quiet_until - time.monotonic()
-        if left > LONGEST_PAUSE:
-            raise Throttled(f"Graph is throttling us, and asks for {left:.0f} seconds of quiet.", left)
-        time.sleep(max(left, 0))
-
     def _fault(self, response: httpx.Response, permission: str) -> Unavailable:
         status, code, words, mailbox = response.status_code, "", "", self._source.mailbox
         with suppress(ValueError, LookupError, TypeError):  # some errors have no body
             error = response.json()["error"]
             code, words = str(error["code"]), str(error["message"])
         said = f"Graph answered {f'{status} {code}'.strip()}"
-        if (pause := retry_after(response)) is not None:
-            self._quiet_until = max(self._quiet_until, time.monotonic() + pause)
+        self._quiet.extend(pause := retry_after(response))
         if status == httpx.codes.TOO_MANY_REQUESTS or (pause or 0) > LONGEST_PAUSE:
             return Throttled(f"{said}: it is throttling us. The next look carries on from here.", pause)
         if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             self._tokens.forget()  # a token holds the permissions of the moment it was issued
-            return Unavailable(
+            return Denied(
                 f"{said}. The app needs {permission} on {mailbox}: have IT assign it the Exchange role "
                 f'"Application {permission}" for that mailbox, which can take two hours to apply.'
             )

@@ -50,15 +50,18 @@ class GraphCollector(Collector):
         from collectors.mail.findings import SAMPLE, about_authserv_id
 
         source, client = self._source, self._client
-        paths = [folder_path(folder_id(client, folder)) for folder in watched_by(source)]
         found = [f"Signed in to {source.tenant}, and may read {source.mailbox}."]
-        for folder, path in zip(watched_by(source), paths, strict=True):
-            mails = client.get(f"{path}?$select=totalItemCount")["totalItemCount"]
-            found.append(f"{folder} holds {counted(mails, 'mail')}.")
+        for folder in watched_by(source):
+            try:
+                about = client.get(f"{folder_path(folder_id(client, folder))}?$select=totalItemCount")
+                found.append(f"{folder} holds {counted(about['totalItemCount'], 'mail')}.")
+            except Refused:
+                if folder in source.folders:
+                    raise
         if source.after == "move":
             found.append("Moving needs Mail.ReadWrite, which cannot be tried without moving a mail.")
         query = f"$select=internetMessageHeaders&$orderby=receivedDateTime desc&$top={SAMPLE}"
-        latest = client.get(f"{paths[0]}/messages?{query}")["value"]
+        latest = client.get(f"{folder_path(folder_id(client, source.folders[0]))}/messages?{query}")["value"]
         return [*found, about_authserv_id(source, [_header_block(item) for item in latest])]
 
     def close(self) -> None:

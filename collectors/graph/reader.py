@@ -4,13 +4,14 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from http import HTTPStatus
 from urllib.parse import quote
 
 from collectors.downloads import TooLarge
 from collectors.graph.bookmark import Bookmark, digest
-from collectors.graph.client import AT_ONCE, GraphClient, Json, Refused, message_path
+from collectors.graph.client import AT_ONCE, Denied, GraphClient, Json, Refused, message_path
 from collectors.graph.folders import folder_id, folder_path, is_junk
 from collectors.graph.settings import GraphSource
 from collectors.mail.exchange import SCAN_IN_PROGRESS, STILL_SCANNING, unless_placeholder
@@ -92,27 +93,16 @@ class FolderReader:
             yield asked.popleft().result()
 
     def _fetch(self, message_id: str, arrived_at: datetime | None) -> Fetched:
-        got: Content | Unread | None
-        facts: Json | None = {}
-        if arrived_at is None:
-            facts = self._facts(message_id)
-            arrived_at = _arrival(facts or {})
-        if facts is None or self._is_too_old(arrived_at):
-            got = None
-        elif isinstance(got := self._content(message_id, arrived_at), Unread):
-            facts = facts or self._facts(message_id)
-            got = None if facts is None else got
-        sender = (((facts or {}).get("from") or {}).get("emailAddress") or {}).get("address")
-        mail = Delivery(
-            b"",
-            self._prefix + message_id,
-            folder=self._folder,
-            junk=is_junk(self._folder),
-            arrived_at=arrived_at,
-            sender=sender and sender.lower(),
-            subject=(facts or {}).get("subject"),
-        )
-        return mail, got
+        arrived_at = arrived_at or _arrival(self._facts(message_id) or {})
+        mail = Delivery(b"", self._prefix + message_id, None, self._folder, is_junk(self._folder), arrived_at)
+        if self._is_too_old(arrived_at):
+            return mail, None
+        if not isinstance(got := self._content(message_id, arrived_at), Unread):
+            return mail, got
+        if (facts := self._facts(message_id)) is None:
+            return mail, None
+        sender = (facts.get("from") or {}).get("emailAddress", {}).get("address")
+        return replace(mail, sender=sender and sender.lower(), subject=facts.get("subject")), got
 
     def _content(self, message_id: str, arrived_at: datetime | None) -> Content | Unread:
         try:
@@ -126,7 +116,7 @@ class FolderReader:
             raise
         except TooLarge:
             return TOO_LARGE
-        except (Refused, Passing, Silent) as error:
+        except (Refused, Denied, Passing, Silent) as error:
             return Unread(str(error), server_failed=not isinstance(error, Refused))
         return unless_placeholder(content) if content else Unread("Graph gives nothing for it.")
 
@@ -136,7 +126,7 @@ class FolderReader:
             return self._client.get(f"{message_path(message_id)}?$select=receivedDateTime,from,subject")
         except Throttled:
             raise
-        except (Refused, Passing) as error:
+        except (Refused, Denied, Passing) as error:
             return None if isinstance(error, Refused) and error.code == "ErrorItemNotFound" else {}
 
     def _may_be_in_scan(self, message_id: str, arrived_at: datetime | None) -> bool:

@@ -108,14 +108,14 @@ class ImapCollector(Collector):
         """Search before each IDLE, which tells only of mail that comes after it began."""
         assert self._watched is not None
         folder, validity, seen = self._watched
-        opened = server.open(folder)
-        seen = seen if opened.validity == validity else 0
         while True:
-            newest = max(server.search(f"{seen + 1}:*", self._source.since), default=0)
-            if newest > seen:
-                self._watched = folder, opened.validity, newest
+            opened = server.open(folder)
+            seen = seen if opened.validity == validity else 0
+            found = server.search(f"{seen + 1}:*", self._source.since) if opened.mails else []
+            if found and found[-1] > seen:
+                self._watched = folder, opened.validity, found[-1]
                 return True
-            if (left := until - time.monotonic()) <= 0:
-                return False
-            server.idle(min(left, RENEW_IDLE))
+            changed = server.idle(min(until - time.monotonic(), RENEW_IDLE))
             self._idles_lost = 0
+            if not changed and time.monotonic() >= until:
+                return False

@@ -6,7 +6,7 @@ import socket
 import ssl
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from datetime import UTC, date, datetime
 from email.utils import parsedate_to_datetime
 from pathlib import Path
@@ -27,7 +27,7 @@ _TAG = b"feeddock "  # one command is in flight at a time, so one tag will do
 _LITERAL = re.compile(rb"\{(\d+)\}\r\n")
 _UID = re.compile(rb"[( ]UID (\d+)", re.IGNORECASE)
 _INTERNALDATE = re.compile(rb'INTERNALDATE "([^"]+)"', re.IGNORECASE)
-_EXISTS = re.compile(rb"\* (\d+) EXISTS", re.IGNORECASE)
+_COUNT = re.compile(rb"\* (\d+) (?:(EXISTS)|EXPUNGE)", re.IGNORECASE)
 
 
 class Opened(NamedTuple):
@@ -47,8 +47,9 @@ class Connection:
         self._wire = Wire(self._link)
         # One buffer must serve imaplib's commands and ours.
         self._box.client.read, self._box.client.readline = self._wire.read, self._wire.readline  # type: ignore[method-assign]
-        self._allow(source.timeout.total_seconds())
+        self._link.settimeout(source.timeout.total_seconds())
         self._capabilities: list[str] = []
+        self._mails, self._changed = 0, False  # of the open folder
         try:
             self._sign_in(token)
         except Unavailable:
@@ -61,13 +62,10 @@ class Connection:
         return capability in map(str.upper, self._capabilities)
 
     def is_alive(self) -> bool:
-        self._allow(self._source.connect_timeout)
-        try:
+        with suppress(Unavailable), self._within(self._source.connect_timeout):
             self._command("NOOP")
-        except Unavailable:
-            return False
-        self._allow(self._source.timeout.total_seconds())
-        return True
+            return True
+        return False
 
     def folders(self) -> list[FolderInfo]:
         with talking_to(self._source):
@@ -82,8 +80,8 @@ class Connection:
         validity, next_uid = (re.search(rb"\[%b (\d+)\]" % word, said) for word in (b"UIDVALIDITY", b"UIDNEXT"))
         if validity is None:
             raise Unavailable(f'The server gives "{folder}" no UIDVALIDITY, so its mail cannot be kept track of.')
-        mails = _EXISTS.search(said)
-        return Opened(int(validity[1]), int(mails[1]) if mails else 0, int(next_uid[1]) if next_uid else None)
+        self._changed = False
+        return Opened(int(validity[1]), self._mails, int(next_uid[1]) if next_uid else None)
 
     def search(self, uids: str, since: date | None = None, also: str = "") -> list[int]:
         day = f"SINCE {since.day}-{imaplib.Months[since.month]}-{since.year:04}" if since else ""  # type: ignore[attr-defined]
@@ -117,27 +115,24 @@ class Connection:
         if self.can("UIDPLUS"):
             self._command(f"UID EXPUNGE {which}")
 
-    def idle(self, seconds: float) -> None:
-        """Return when the open folder's count of mail is announced, or after `seconds`."""
-        until, announced = time.monotonic() + seconds, False
-        with talking_to(self._source):
+    def idle(self, seconds: float) -> bool:
+        """Wait for the folder to change. True if it has since it was opened: any reply may have brought the news."""
+        until = time.monotonic() + seconds
+        with talking_to(self._source), self._within(self._source.connect_timeout):
             self._link.sendall(_TAG + b"IDLE\r\n")
-            while not (line := self._wire.readline()).startswith(b"+"):
+            while not (line := self._line()).startswith(b"+"):
                 if line.startswith(_TAG):
                     raise imaplib.IMAP4.error(line.removeprefix(_TAG))
-                announced = announced or bool(_EXISTS.match(line))
-            with suppress(TimeoutError):
-                while not announced and (left := until - time.monotonic()) > 0:
-                    self._allow(left)
-                    announced = bool(_EXISTS.match(self._wire.readline()))
-            self._allow(self._source.connect_timeout)
+            while not self._changed and (left := until - time.monotonic()) > 0:
+                with suppress(TimeoutError), self._within(left):
+                    self._line()
             self._link.sendall(b"DONE\r\n")
             list(self._until_done(None))
-            self._allow(self._source.timeout.total_seconds())
+        return self._changed
 
     def close(self) -> None:
         with suppress(OSError):
-            self._allow(0)  # the server may be gone, so wait for nothing
+            self._link.settimeout(0)  # the server may be gone, so wait for nothing
             self._link.send(_TAG + b"LOGOUT\r\n")
         with suppress(OSError):
             self._box.client.shutdown()
@@ -156,8 +151,14 @@ class Connection:
             fix = sign_in_fix(source, error.said)
             raise Unavailable(f"The sign-in as {source.username} was refused: {error} {fix}") from None
 
-    def _allow(self, seconds: float) -> None:
+    @contextmanager
+    def _within(self, seconds: float) -> Iterator[None]:
+        usual = self._link.gettimeout()
         self._link.settimeout(seconds)
+        try:
+            yield
+        finally:
+            self._link.settimeout(usual)
 
     def _command(self, command: str) -> list[bytes]:
         return [text for text, _ in self._replies(command)]
@@ -169,9 +170,7 @@ class Connection:
 
     def _until_done(self, scratch: Path | None) -> Iterator[tuple[bytes, Content]]:
         """Each untagged reply: its text, on both sides of any literal, and that literal."""
-        while not (line := self._wire.readline()).startswith(_TAG):
-            if line.startswith(b"* BYE"):
-                raise imaplib.IMAP4.abort(line.removeprefix(b"* BYE"))
+        while not (line := self._line()).startswith(_TAG):
             text = line
             literal: Content = b""
             while size := _LITERAL.fullmatch(line, max(line.rfind(b"{"), 0)):
@@ -182,6 +181,15 @@ class Connection:
         status, _, said = line.removeprefix(_TAG).partition(b" ")
         if status.strip().upper() != b"OK":
             raise imaplib.IMAP4.error(said)
+
+    def _line(self) -> bytes:
+        line = self._wire.readline()
+        if line.startswith(b"* BYE"):
+            raise imaplib.IMAP4.abort(line.removeprefix(b"* BYE"))
+        if count := _COUNT.match(line):
+            mails = int(count[1]) if count[2] else self._mails - 1
+            self._mails, self._changed = mails, self._changed or mails != self._mails
+        return line
 
     def _literal(self, size: int, scratch: Path | None) -> Content:
         if size > LARGEST_MAIL:

@@ -1,5 +1,6 @@
 """Put what went wrong with an IMAP server into a sentence that says how to mend it."""
 
+import errno
 import imaplib
 import re
 import socket
@@ -15,7 +16,7 @@ from landing_core.errors import Unavailable
 from landing_core.wording import first_line, quoted
 
 _BACK_OFF = re.compile(r"Suggested Backoff Time: (\d{1,9}) milliseconds")
-_BUSY = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT)\]|too many|try again", re.IGNORECASE)
+_BUSY = re.compile(r"\[(UNAVAILABLE|INUSE|LIMIT)\]|too many (simultaneous )?connections", re.IGNORECASE)
 _ABOUT_SIGN_IN = re.compile(r"authenticat|password|credentials", re.IGNORECASE)
 
 
@@ -45,6 +46,8 @@ def talking_to(source: ImapSource) -> Iterator[None]:
     except ConnectionRefusedError as error:
         raise Passing(f"Nothing answers at {server}. Check host and port, and that the server is up.") from error
     except OSError as error:
+        if error.errno == errno.ENOSPC:  # a large mail goes to our disk as it comes
+            raise
         if getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             raise Unavailable(f'{server} does not speak TLS from the start. Try security = "starttls".') from error
         raise Passing(f"The connection to {server} failed: {first_line(error)}.") from error

@@ -99,13 +99,14 @@ class FolderReader:
         if not uids:
             return {}
         which = uid_set(uids) if len(uids) <= RUN else f"{uids[0]}:{uids[-1]}"
-        with suppress(Refused, Passing):
+        try:
             return self._session.ask(lambda server: server.arrivals(which))
-        if len(uids) == 1:  # the mail itself is damaged, unless the server is down, which this finds out
-            self._exists(uids[0])
-            return {}
+        except Throttled:
+            raise
+        except (Refused, Passing):
+            self._matches(uids[0])  # raises if the server is down; if not, a mail is damaged, and halving finds it
         half = len(uids) // 2
-        return self._arrivals(uids[:half]) | self._arrivals(uids[half:])
+        return self._arrivals(uids[:half]) | self._arrivals(uids[half:]) if half else {}
 
     def _fetch(self, run: Sequence[int]) -> Iterator[Got]:
         """Ask for all at once. The first that does not come is asked for alone, and then the rest again."""
@@ -131,13 +132,15 @@ class FolderReader:
             found = self._session.ask(lambda server: dict(server.fetch([uid], self._poll.scratch)))
             if uid in found:
                 return self._vetted(found[uid])
+            if self._matches(uid, "SMALLER 1"):  # nothing is all there is to it
+                return b""
         except Throttled:
             raise
         except TooLarge:
             return TOO_LARGE
         except (Refused, Passing) as error:
             unread = Unread(str(error), server_failed=isinstance(error, Passing))
-        return unread if self._exists(uid) else None
+        return unread if self._matches(uid) else None
 
     def _fetch_and_sort(self, run: Sequence[int]) -> Iterator[Got]:
         """A server answers in the order of UIDs. Where that is not the order of arrival, the run waits on disk."""
@@ -157,8 +160,8 @@ class FolderReader:
             file.write(raw)
         return Path(file.name)
 
-    def _exists(self, uid: int) -> bool:
-        return uid in self._session.ask(lambda server: server.search(str(uid)))
+    def _matches(self, uid: int, criteria: str = "") -> bool:
+        return uid in self._session.ask(lambda server: server.search(str(uid), also=criteria))
 
     def _vetted(self, content: Content) -> Content | Unread:
         if is_stub(content):

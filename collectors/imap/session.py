@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from collectors.imap.connection import Connection, Opened
 from collectors.imap.faults import Refused
 from collectors.imap.settings import ImapSource
-from collectors.mail.faults import patiently
+from collectors.mail.faults import Quiet, Throttled, patiently
 from collectors.tls import verifying_context
 from landing_core.errors import Unavailable
 
@@ -25,6 +25,7 @@ class Session:
         self.source = source
         self._connection: Connection | None = None
         self._folder: tuple[str, int] | None = None  # the one that is open, and its UIDVALIDITY
+        self._quiet = Quiet()
         self._to_close = ExitStack()
 
     @property
@@ -39,8 +40,12 @@ class Session:
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
+        self._quiet.keep()
         try:
             yield self._connection or self._connect()
+        except Throttled as error:
+            self._quiet.extend(error.pause)
+            raise
         except Refused:
             raise
         except BaseException:  # a reply may be half read

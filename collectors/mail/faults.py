@@ -1,5 +1,6 @@
 """The ways in which a mailbox fails us. Those that may pass are tried again, and no others."""
 
+import time
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
@@ -35,6 +36,23 @@ class Silent(Unavailable):
 class NoSuchFolder(Unavailable):
     def __init__(self, name: str, others: Iterable[str] = ()) -> None:
         super().__init__(f'The mailbox has no folder "{name}". Check folders.{did_you_mean(name, others)}')
+
+
+class Quiet:
+    """A pause that a server asked for. It binds every thread, and the next poll too."""
+
+    def __init__(self) -> None:
+        self._until = 0.0
+
+    def extend(self, seconds: float | None) -> None:
+        self._until = max(self._until, time.monotonic() + (seconds or 0))
+
+    def keep(self) -> None:
+        left = self._until - time.monotonic()
+        if left > LONGEST_PAUSE:
+            raise Throttled(f"The server is throttling us, and asks for {left:.0f} more seconds of quiet.", left)
+        if left > 0:
+            time.sleep(left)
 
 
 def patiently(work: Callable[[], T]) -> T:

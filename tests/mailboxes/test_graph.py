@@ -156,7 +156,7 @@ def test_a_link_to_another_host_is_not_followed(graph, polling):
     assert graph.count("elsewhere") == 0
 
 
-@pytest.mark.parametrize("reply", [Reply(500), Reply(404), Reply(200)], ids=["500", "404 bare", "empty"])
+@pytest.mark.parametrize("reply", [Reply(500), Reply(404), Reply(403), Reply(200)], ids=lambda reply: reply.status)
 def test_a_corrupt_mail_blocks_nothing_goes_on_record_and_lands_if_it_mends(graph, polling, reply):
     [bad, good] = graph.deliver(numbered(1, 2))
     graph.fail(f"{bad.id[4:20]}.*{MIME}", reply, times=100)

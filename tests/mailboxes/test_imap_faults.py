@@ -189,6 +189,23 @@ def test_a_mail_over_the_limit_goes_on_record_at_once(mailbox, polling, monkeypa
     assert "larger than the limit" in inbox.deliveries[0].fault
 
 
+def test_a_mail_that_is_truly_empty_lands_as_it_is(mailbox, polling):
+    mailbox.deliver(raws := [b"", *numbered(1)])
+    assert sorted(polling(mailbox.settings()).look()) == raws
+
+
+def test_a_mail_whose_date_breaks_the_server_costs_the_others_nothing(mailbox, polling):
+    mailbox.deliver(raws := numbered(1, 2, 3, 4))
+
+    def answer(tag, command):
+        return HANG_UP if "INTERNALDATE" in command and 4 in uids_in(command.split()[2]) else None
+
+    with relay(mailbox, answer) as settings:
+        inbox = polling(settings)
+        assert inbox.look() == raws
+    assert [one.arrived_at is None for one in inbox.deliveries] == [False, False, False, True]
+
+
 def test_a_mail_that_only_borrows_the_stubs_subject_lands(mailbox, polling):
     mailbox.deliver(raws := [b"Received: from out.example\r\n" + STUB])
     assert polling(mailbox.settings()).look() == raws
@@ -204,6 +221,23 @@ def test_a_connection_that_died_without_a_word_is_noticed_while_waiting(mailbox,
         assert inbox.collector.wait(0.1) is True
         mailbox.deliver(raws := numbered(1))
         assert inbox.look() == raws
+
+
+def test_mail_that_the_server_mentions_just_before_idle_ends_the_wait(mailbox, polling):
+    mailbox.deliver(numbered(1))
+    late = []
+
+    def answer(tag, command):
+        if "SEARCH" in command and late:
+            mailbox.deliver([late.pop()])
+            return b"* SEARCH 1\r\n* 2 EXISTS\r\n%b OK done\r\n" % tag
+        return {"IDLE": b"+ idling\r\n", "": b"feeddock OK done\r\n"}.get(command)
+
+    with relay(mailbox, answer) as settings:
+        inbox = polling(settings)
+        inbox.look()
+        late += numbered(2)
+        assert inbox.collector.wait(20) is True
 
 
 def test_without_idle_waiting_is_a_plain_pause(polling):

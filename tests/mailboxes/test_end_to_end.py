@@ -1,0 +1,43 @@
+from datetime import UTC, datetime, timedelta
+
+from landing_core.landing.collecting import collect
+from tests.harness import despatches, feed, mail
+from tests.servers.graph import Reply
+
+FEED = feed(source="inbox")
+STAMP = 'authserv_id = "mx.acme.example"'
+
+
+def day(number):
+    return mail({f"despatch_2026-09-{number}.csv": despatches(f"C{number}", day=f"2026-09-{number}")})
+
+
+def test_mail_becomes_rows_once_through_junk_a_rebuild_and_a_switch_to_graph(site, mailbox, graph):
+    first, second, third = day(14), day(15), day(16)
+    mailbox.deliver([first])
+    mailbox.deliver([second], folder="Junk")
+    site.configure(mailbox.settings(), FEED).run("run", "--once")
+    mailbox.deliver([second])
+    mailbox.rebuild()
+    site.run("collect")
+    graph.deliver([b"X-Rebuilt: by Exchange\r\n" + raw for raw in (first, second, third)])
+    site.configure(graph.settings(STAMP), FEED).run("run", "--once")
+    assert [row["status"] for row in site.json("files")] == ["loaded"] * 3
+    assert site.query("select consignment from despatches order by 1") == [("C14",), ("C15",), ("C16",)]
+
+
+def test_a_mail_that_stays_unreadable_is_held_for_a_person_and_is_not_the_partners_fault(site, graph):
+    graph.deliver([day(14)])
+    graph.fail(r"\$value", Reply(404), times=2)
+    site.configure(graph.settings(STAMP), FEED)
+    assert not collect(site.dock, "inbox").ok
+    site.now = datetime.now(UTC) + timedelta(hours=1)
+    assert collect(site.dock, "inbox").ok
+    [held] = site.json("files")
+    assert (held["status"], held["reason"], held["sender"]) == ("held", "unfetched", "ops@haulier.example")
+
+
+def test_a_wrong_password_is_one_line_and_exit_1(site, mailbox):
+    done = site.configure(mailbox.settings(password="wrong-password"), FEED).run("collect", exit_code=1)
+    [line] = (done.stdout + done.stderr).splitlines()
+    assert "Check username and password" in line
