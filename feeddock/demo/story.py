@@ -41,13 +41,12 @@ def scenes(settings: Settings, now: datetime) -> list[Scene]:
 
 def _deliveries(feed: Feed, now: datetime) -> Iterator[tuple[date, datetime, int]]:
     """Each date, its usual moment, and how many dates ago it is: 1 is the latest that could have been missed."""
-    days = business_dates(feed, (now - LENGTH).date() - 4 * DAY, now.date() + DAY)
+    days = business_dates(feed, (now - LENGTH).date() - DAY, now.date() + DAY)
     over = sum(window(feed, day).late_until < now for day in days)
     for number, day in enumerate(days):
         opens_at, due_at, _ = window(feed, day)
         at = opens_at + (due_at - opens_at) * Random(f"{feed.name} {day}").uniform(0.2, 0.7)
-        if due_at > now - LENGTH:
-            yield day, max(at.replace(microsecond=0), now - LENGTH), over - number
+        yield day, at.replace(microsecond=0), over - number
 
 
 def _haulier(day: date, at: datetime, ago: int) -> Iterator[Scene]:

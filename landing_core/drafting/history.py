@@ -12,13 +12,14 @@ from sqlmodel import col, select
 from landing_core.dock import Dock
 from landing_core.drafting.draft import FeedDraft, free_name
 from landing_core.drafting.rhythm import ENOUGH, arrival_days, rhythm_of
-from landing_core.drafting.sample import describe_columns, glob_for
+from landing_core.drafting.sample import describe_columns, glob_for, six_digit_globs
 from landing_core.manifest.files import Arrival, File
 from landing_core.outcomes import Status, Stop
 from landing_core.patterns import NameMatch, matches
 from landing_core.processing.reading import Reader
 from landing_core.routing.business_dates import business_date
 from landing_core.routing.label import Label
+from landing_core.routing.matching import name_match
 from landing_core.settings.feed import Feed
 from landing_core.wording import counted
 
@@ -72,6 +73,8 @@ def _groups(past: Past) -> Iterator[tuple[str, Past]]:
 def _complete(dock: Dock, draft: FeedDraft, past: Past, scratch: Path) -> None:
     sent = [(file, label) for file, label in past if not draft.senders or label.sender in draft.senders]
     taken = [(file, label) for file, label in sent if matches(file.filename, [draft.filename])]
+    if not taken:
+        return
     draft.file_ids = [file.id for file, _ in taken]
     if draft.senders:
         verified = sum(label.verified for _, label in sent)
@@ -100,9 +103,11 @@ def _settle_dates(dock: Dock, draft: FeedDraft, labels: Sequence[Label]) -> Sequ
         return sum(day is not None and abs(day - label.arrived_at.date()).days < 20 for day, label in pairs)
 
     choices: list[dict[str, Any]] = [{}, {"date_order": "dmy"}, {"date_order": "mdy"}]
-    draft.settings |= max(choices, key=near_their_arrivals)
+    choices += [{"filename": glob} for glob in six_digit_globs(labels[-1].filename, labels[-1].arrived_at.date())]
+    draft.settings = max(choices, key=near_their_arrivals)
     days = dates_with(draft.settings)
     if (count := len(days) - days.count(None)) * 2 >= len(days):
+        draft.filename = draft.settings.pop("filename", draft.filename)
         draft.notes.append(f"Dates: found for {count} of {len(days)}.")
         return days
     draft.settings = {"business_date": "arrived"}
@@ -112,7 +117,7 @@ def _settle_dates(dock: Dock, draft: FeedDraft, labels: Sequence[Label]) -> Sequ
 
 def _date_of(feed: Feed, label: Label) -> date | None:
     try:
-        return business_date(feed, label, NameMatch())
+        return business_date(feed, label, name_match(feed, label) or NameMatch())
     except Stop:
         return None
 

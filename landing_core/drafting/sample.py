@@ -9,7 +9,7 @@ from landing_core.content import Content
 from landing_core.drafting.draft import FeedDraft, free_name
 from landing_core.errors import UsageError
 from landing_core.outcomes import Stop
-from landing_core.routing.written_dates import dates_in
+from landing_core.routing.written_dates import date_by_format, dates_in
 from landing_core.tables.profile import profile
 from landing_core.unwrap.files import open_file
 from landing_core.unwrap.mail import is_mail, open_mail
@@ -41,7 +41,10 @@ def draft_from_sample(
     today = datetime.now(UTC).date()
     glob = glob_for(name, today)
     draft = FeedDraft(free_name(glob.rsplit(".", 1)[0], taken), source, glob)
-    if not dates_in(name, today):
+    if spelt_out := six_digit_globs(name, today):
+        draft.filename = spelt_out[0]
+        draft.notes += [f"Check the order of its date: filename could also be {other}" for other in spelt_out[1:]]
+    elif not dates_in(name, today):
         draft.notes.append("The name has no date. Unless the folder or subject has one, set business_date.")
     describe_columns(draft, content, scratch)
     return draft
@@ -67,3 +70,17 @@ def glob_for(name: str, near: date, any_number: bool = False) -> str:
     if any_number:
         stem = re.sub(r"\d+", "*", stem)
     return re.sub(r"\*(?:[-_. ,]*\*)+", "*", stem) + dot + extension
+
+
+def six_digit_globs(name: str, near: date) -> list[str]:
+    """140926 is a date only to a pattern that spells it out. Gives those that could, the nearest date first."""
+    runs = re.findall(r"(?<!\d)\d{6}(?!\d)", name)
+    if len(runs) != 1 or dates_in(name, near):
+        return []
+    outline = glob_for(name.replace(runs[0], "\0"), near, any_number=True)
+    distances = {
+        outline.replace("\0", f"{{date:{directives}}}"): abs(min(written.readings) - near).days
+        for directives in ("%d%m%y", "%y%m%d", "%m%d%y")
+        for written in date_by_format(runs[0], directives)
+    }
+    return sorted((glob for glob, days in distances.items() if days < 3 * 365), key=distances.__getitem__)

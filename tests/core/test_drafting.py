@@ -78,3 +78,11 @@ def test_undated_weekly_and_monthly_files_get_their_own_rhythms(desk):
     assert (stock.settings, stock.expect["on"]) == ({"business_date": "arrived"}, "mon,thu")
     assert statement.columns == {}
     assert statement.expect == {"on": "last working day", "window": "08:30-10:00", "late_until": "2h", "lag": 1}
+
+
+def test_six_digits_are_spelt_out_as_the_date_that_the_history_shows(desk):
+    desk.site.configure(DROP)
+    for day in WEEKDAYS:
+        desk.land("drop", despatches(day), f"lines_{day:%y%m%d}.csv", at=at(day, 9))
+    [draft] = drafts_from_history(desk.dock, "drop")
+    assert (draft.filename, draft.expect["on"]) == ("lines_{date:%y%m%d}.csv", "mon-fri")

@@ -76,8 +76,9 @@ def test_a_holder_that_was_overtaken_can_write_no_more(manifest):
 
 def test_any_text_can_be_recorded(desk, url):
     desk.configure(top=f'manifest = "{url}"', source="inbox")
-    raw = b'From: ops@haulier.example\r\nSubject: =?utf-8?b?YQBi?= \xff\xed\xa0\x80\r\nContent-Type: text/csv; name="x\x00.csv"\r\n\r\n1'
-    desk.land("inbox", raw)
+    subject = b"Subject: =?utf-8?b?YQBi?= \xff\xed\xa0\x80\r\n"
+    attachment = b'Content-Type: text/csv; name="x\0.csv"\r\n\r\n1'
+    desk.land("inbox", b"From: ops@haulier.example\r\n" + subject + attachment)
     file = desk.receive({"despatch_2026-09-14.csv": despatches("A", pallets="1\x002")})
     assert [one.status for one in desk.files()] == ["held", "rejected"]
     assert file.arrived_at == desk.site.now
