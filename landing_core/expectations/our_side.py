@@ -83,7 +83,7 @@ class OurSide:
         return None
 
     def near_misses(self, empty: Sequence[Due]) -> dict[Slot, Came]:
-        """Give each stray to the one overdue slot that it most probably belongs to."""
+        """Give each stray to the one open, empty slot that it most probably belongs to."""
         if not self._strays:
             return {}
         arrivals = list(map(_arrival, self._strays))

@@ -153,16 +153,17 @@ class Survey:
         return look is None or look.finished_at >= file.arrived_at or file.filename in look.unsettled
 
     def _look_on_our_side(self, our_side: OurSide, standings: dict[Slot, Standing], facts: Facts) -> None:
-        empty = [one.due for one in standings.values() if one.state in (*ABSENT, State.UNKNOWN)]
+        empty = [one.due for one in standings.values() if one.state in (*ABSENT, State.UNKNOWN, State.EXPECTED)]
         for slot, file in our_side.near_misses(empty).items():
             state = State.REJECTED if file.status is Status.REJECTED else State.IN_REVIEW
             note = f"Probably this one: file {file.id}, {quoted(file.filename)}, which is {file.status}."
-            standings[slot] = Standing(standings[slot].due, state, note, file, is_near_miss=True)
+            due = standings[slot].due
+            standings[slot] = Standing(due, state if self.now > due.due_at else State.EXPECTED, note, file, (), True)
             # It holds one slot only, so not the one whose date it bears as well.
             own = standings.get(Slot(file.feed, file.business_date, slot.part))
             if own and own.file == file and not own.is_near_miss:
                 standings[own.due.slot] = self._standing(own.due, facts, other_than=file.id)
-        feeds = (self.settings.feeds[name] for name in {due.feed for due in empty})
+        feeds = (self.settings.feeds[name] for name in {due.feed for due in empty if due.due_at < self.now})
         unread = {feed.name: our_side.unread(feed, self.sights_of(feed)) for feed in feeds}
         for standing in standings.values():
             if standing.state in ABSENT and (doubt := unread.get(standing.due.feed)):

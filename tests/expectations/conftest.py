@@ -1,0 +1,1 @@
+from tests.chasing.desk import desk  # noqa: F401
