@@ -11,12 +11,24 @@ from starlette.types import ASGIApp
 from feeddock.web import api
 from feeddock.web.gate import Gate
 from feeddock.web.live import Live
-from feeddock.web.pages import account, board, counterparties, feeds, files, outbox, records, review, sign_in, sources
+from feeddock.web.pages import (
+    account,
+    board,
+    counterparties,
+    feeds,
+    files,
+    new_feed,
+    outbox,
+    records,
+    review,
+    sign_in,
+    sources,
+)
 from feeddock.web.rendering import STATIC
 from feeddock.web.visit import Visit, check_csrf
 from landing_core.errors import FeeddockError, UsageError
 
-_PAGES = (sign_in, account, board, review, files, feeds, sources, outbox, counterparties, records)
+_PAGES = (sign_in, account, board, review, files, feeds, sources, outbox, counterparties, records, new_feed)
 
 
 def create_app(live: Live) -> ASGIApp:
@@ -41,7 +53,9 @@ def create_app(live: Live) -> ASGIApp:
 def _explain(request: Request, error: Exception) -> Response:
     visit: Visit = request.state.visit
     if isinstance(error, HTTPException):
-        return visit.problem(error.status_code, "There is no such page." if error.detail == "Not Found" else error.detail)
+        return visit.problem(
+            error.status_code, "There is no such page." if error.detail == "Not Found" else error.detail
+        )
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         field = next(step for step in reversed(first["loc"]) if isinstance(step, str))

@@ -73,7 +73,9 @@ def row_counts(counts: Sequence[tuple[date, int]]) -> Chart | None:
     step = next(size * 10**power for power in range(20) for size in (1, 2, 5) if most <= 3 * size * 10**power)
     top = step * math.ceil(most / step)
     places, width = _across(len(counts))
-    marks = [Mark(x, HEIGHT * (1 - count / top), day, value=count) for x, (day, count) in zip(places, counts, strict=True)]
+    marks = [
+        Mark(x, HEIGHT * (1 - count / top), day, value=count) for x, (day, count) in zip(places, counts, strict=True)
+    ]
     return Chart(marks, [(HEIGHT * (1 - count / top), _short(count)) for count in range(0, top + 1, step)], width)
 
 

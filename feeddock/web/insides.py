@@ -43,12 +43,12 @@ class Sheet:
     places: list[int] = field(default_factory=list)  # the columns that are shown
 
 
-def sheet_of(dock: Dock, file: File, bad_rows: Sequence[BadRow]) -> Sheet:
+def sheet_of(dock: Dock, file: File, bad_rows: Sequence[BadRow], limit: int = ROWS) -> Sheet:
     feed = dock.settings.feeds.get(file.feed or "")
     try:
         with dock.scratch() as scratch:
             reading = decisions_of(file.decisions).applied_to(feed) if feed else Reading()
-            shown = preview(dock.store.get(file.store_key, scratch), reading, scratch, ROWS)
+            shown = preview(dock.store.get(file.store_key, scratch), reading, scratch, limit)
     except FeeddockError:
         return Sheet(Preview(fault="The stored copy cannot be reached just now."))
     if not shown.rows:

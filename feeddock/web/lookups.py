@@ -95,7 +95,9 @@ class Entry:
 
 def entries_of(dock: Dock, events: Sequence[Event]) -> list[Entry]:
     decisions = [event.details.get("decision") for event in events]
-    standing = select(Decision.id).where(col(Decision.id).in_(set(decisions) - {None}), col(Decision.undone_at).is_(None))
+    standing = select(Decision.id).where(
+        col(Decision.id).in_(set(decisions) - {None}), col(Decision.undone_at).is_(None)
+    )
     with dock.manifest.read() as session:
         undoable = set(session.exec(standing))
     return [Entry(event, one if one in undoable else None) for event, one in zip(events, decisions, strict=True)]

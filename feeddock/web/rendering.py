@@ -46,7 +46,9 @@ class Clock:
         day = _NEARBY.get((local.date() - self.local(self.now, feed).date()).days) or self.day(local.date())
         zone = "" if local.utcoffset() == self.local(at).utcoffset() else f" {local:%Z}"
         return Markup('<time datetime="{}" title="{}">{}</time>').format(
-            local.isoformat(timespec="seconds"), f"{local:%Y-%m-%d %H:%M:%S} {local.tzinfo}", f"{day} {local:%H:%M}{zone}"
+            local.isoformat(timespec="seconds"),
+            f"{local:%Y-%m-%d %H:%M:%S} {local.tzinfo}",
+            f"{day} {local:%H:%M}{zone}",
         )
 
 
@@ -83,6 +85,7 @@ _templates.filters.update(
     plain=words.plain,
     said=lambda message, actor: words.plain(message) if actor == AUTOMATIC else message,
     size=size,
+    days=words.days,
     named=lambda code: words.NAMES.get(code, code),
     number=lambda count: "" if count is None else f"{count:,}",
     percent=lambda share: "–" if share is None else f"{int(share * 100)}%",

@@ -119,3 +119,10 @@ def plain(message: str | None) -> str:
         elif clauses := list(_CLAUSE.finditer(masked, start, setting.end())):
             kept.append(f"{message[start : clauses[-1].start()]}.")
     return "".join(kept).strip() or (message and "This needs a change by whoever looks after feeddock.")
+
+
+def days(phrase: str) -> str:
+    """Say "mon-fri" as "Mon to Fri"."""
+    said = re.sub(r"\b(mon|tue|wed|thu|fri|sat|sun)", lambda day: day[0].title(), phrase.lower())
+    said = re.sub(" ?, ?", ", ", said.replace("-", " to "))
+    return said[:1].upper() + said[1:]

@@ -36,7 +36,9 @@ def list_counterparties(visit: Visiting, page: PageNumber = 1) -> Response:
     for feed in settings.feeds.values():
         feeds[feed.counterparty].append(feed.name)
     cards = {card.counterparty: card for card in scorecards(visit.dock)} if len(settings.feeds) <= _MOST_SCORED else {}
-    names = [name for name in dict.fromkeys([*cards, *sorted(settings.counterparties)]) if name in settings.counterparties]
+    names = [
+        name for name in dict.fromkeys([*cards, *sorted(settings.counterparties)]) if name in settings.counterparties
+    ]
     shown = Page.of(lambda offset, limit: names[offset : offset + limit], page)
     return visit.page("counterparties.html", names=shown, cards=cards, feeds=feeds)
 

@@ -93,7 +93,9 @@ def run(visit: Visiting, feed: Named) -> Response:
 def upload(visit: Visiting, feed: Named, files: list[UploadFile], business_date: MaybeDay = None) -> Response:
     first, *others = take_in(visit.dock, files, visit.actor, feed.name, business_date)
     if others:
-        return _back(visit, feed, f"Added {counted(1 + len(others), 'file')}. The run history says what became of each.")
+        return _back(
+            visit, feed, f"Added {counted(1 + len(others), 'file')}. The run history says what became of each."
+        )
     file = visit.file(first)
     return visit.done(f"/files/{first}", f"Added {file.filename}. {plain(effect_on(file, None).sentence)}")
 

@@ -17,7 +17,9 @@ _LISTS = {"unsent": UNSENT, "sent": (Stage.SENT, Stage.BOUNCED), "all": None}
 
 @router.get("/outbox")
 def list_messages(visit: Visiting, show: Literal["unsent", "sent", "all"] = "unsent", page: PageNumber = 1) -> Response:
-    messages = Page.of(lambda offset, limit: outbox.messages(visit.dock, _LISTS[show], offset=offset, limit=limit), page)
+    messages = Page.of(
+        lambda offset, limit: outbox.messages(visit.dock, _LISTS[show], offset=offset, limit=limit), page
+    )
     return visit.page("outbox.html", show=show, messages=messages)
 
 

@@ -1,0 +1,181 @@
+"""What an editor may say about a new feed. There is no field for a path, a URL, a host, a secret or a pattern."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Annotated, Any, Literal, NamedTuple, Self
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from landing_core.drafting.draft import FeedDraft
+from landing_core.settings import Settings
+from landing_core.settings.loading import NAME
+from landing_core.settings.reading import MOST_COLUMNS
+from landing_core.settings.source import MailSource
+from landing_core.wording import quoted
+
+SOURCE, FORMAT, COLUMNS, EXPECTATION, REVIEW = range(1, 6)
+
+Line = Annotated[str, Field(max_length=200)]
+Lines = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=MOST_COLUMNS)]
+
+_OURS = re.compile(r"(feeddock|sqlite|pg)_.*|.*__history", re.IGNORECASE)
+_CALENDAR = re.compile(r"[A-Za-z]{2,6}(-[A-Za-z0-9]{1,4})?")
+_STEP_OF = dict.fromkeys(("from", "filename", "subject"), SOURCE) | {"columns": COLUMNS}
+
+
+class Fault(NamedTuple):
+    step: int
+    sentence: str
+
+
+@cache
+def zones() -> list[str]:
+    return sorted(available_timezones())
+
+
+class Answers(BaseModel):
+    """The whole form, which every step sends."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    sample: int  # a file's id
+
+    name: Line = ""
+    source: Line = ""
+    counterparty: Line = ""
+    senders: Annotated[str, Field(max_length=2000)] = ""
+    filename: Line = ""
+    subject: Line = ""
+
+    business_date: Literal["", "filename", "subject", "header", "arrived"] = ""
+    date_order: Literal["", "dmy", "mdy", "ymd"] = ""
+    decimal_mark: Literal["", ".", ","] = ""
+    empty: Literal["", "allow"] = ""
+    bad_rows: Literal["", "skip"] = ""
+
+    headers: Lines = []
+    names: Lines = []
+    types: Lines = []  # an empty one leaves its column out
+    required: list[int] = []  # places in those lists
+    key: list[int] = []
+
+    table: Line = ""
+    load: Literal["", "append", "snapshot", "upsert"] = ""
+    timezone: Line = ""
+    on: Line = ""
+    opens: Line = "00:00"
+    closes: Line = "09:00"
+    lag: Line = "0"
+    late_until: Line = "2h"
+    holidays: Line = ""
+
+    @classmethod
+    def of(cls, draft: FeedDraft, sample: int) -> Self:
+        profiles = draft.profile.columns if draft.profile else []
+        drafted = [draft.columns[column.name] for column in profiles]
+        expect = {name: str(value) for name, value in draft.expect.items()}
+        if window := expect.pop("window", None):
+            expect["opens"], expect["closes"] = window.split("-")
+        return cls.model_construct(
+            sample=sample,
+            name=draft.name,
+            source=draft.source,
+            senders=", ".join(draft.senders),
+            filename=draft.filename,
+            headers=[column.header for column in profiles],
+            names=[column.name for column in profiles],
+            types=[column.type for column in profiles],
+            required=[place for place, one in enumerate(drafted) if isinstance(one, dict) and one.get("required")],
+            **draft.settings | expect,
+        )
+
+    def kept(self) -> Iterator[tuple[int, str, str, str]]:
+        """Each column that is wanted: its place, header, name and type."""
+        columns = enumerate(zip(self.headers, self.names, self.types, strict=False))
+        return ((place, header, name, kind) for place, (header, name, kind) in columns if kind)
+
+    def draft(self) -> FeedDraft:
+        columns: dict[str, str | dict[str, Any]] = {}
+        for place, header, name, kind in self.kept():
+            extras = {"required": place in self.required, "aliases": [header] * (header.lower() != name.lower())}
+            given = {setting: value for setting, value in extras.items() if value}
+            columns[name] = {"type": kind, **given} if given else kind
+        plain = ("counterparty", "subject", "business_date", "date_order", "decimal_mark", "empty", "bad_rows")
+        settings: dict[str, Any] = {name: getattr(self, name) for name in (*plain, "table", "load", "timezone")}
+        settings["key"] = [name for place, _, name, _ in self.kept() if place in self.key]
+        expect = {"on": self.on, "window": f"{self.opens}-{self.closes}", "late_until": self.late_until}
+        expect |= {"lag": "" if self.lag == "0" else self.lag, "holidays": self.holidays.upper()}
+        senders = self.senders.replace(",", " ").split()
+        return FeedDraft(
+            self.name, self.source, self.filename, senders, _given(settings), columns, _given(expect) if self.on else {}
+        )
+
+    def fault(self, settings: Settings) -> Fault | None:
+        """Something that is wrong, with the step that asks for it."""
+        if refusal := next(self._refusals(settings), None):
+            return refusal  # the settings' own checks look names up, so they see only what has passed these
+        try:
+            self.draft().feed()
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            said = error["msg"].removeprefix("Value error, ")
+            step = _STEP_OF.get(str(next(iter(error["loc"]), "")), EXPECTATION)
+            return Fault(step, f"{said[0].upper()}{said[1:]}.")
+        except OverflowError:
+            return Fault(EXPECTATION, "That is too long a time to wait.")
+        return None
+
+    def _refusals(self, settings: Settings) -> Iterator[Fault]:
+        yield from (Fault(SOURCE, said) for said in self._of_source(settings))
+        yield from (Fault(COLUMNS, said) for said in self._of_columns())
+        yield from (Fault(EXPECTATION, said) for said in self._of_expectation())
+
+    def _of_source(self, settings: Settings) -> Iterator[str]:
+        senders = self.draft().senders
+        yield from _of_typing(self.filename, self.subject, self.senders)
+        if not NAME.fullmatch(self.name):
+            yield "A feed's name is up to 50 letters, digits, - and _."
+        if self.name.lower() in map(str.lower, settings.feeds):
+            yield "There is already a feed of that name."
+        if self.source not in settings.sources or self.counterparty not in ("", *settings.counterparties):
+            yield "Choose the source and the counterparty from their lists."
+        if "*" in senders or (isinstance(settings.sources.get(self.source), MailSource) and not senders):
+            yield "Say who sends it: an address, or *@partner.example for anybody there."
+        if not self.filename or re.search(r"[/\\]", self.filename):
+            yield "Say what its files are called: a name, and not a path or a web address."
+        # Beside a date, each wildcard multiplies the time that a long name takes to match.
+        if "{" in self.filename and (self.filename.count("*") > 2 or "{part}" in self.filename):
+            yield "With {date} in it, a name may have two * at most, and no {part}."
+
+    def _of_columns(self) -> Iterator[str]:
+        names = [name for _, _, name, _ in self.kept()]
+        for name in names:
+            if not re.fullmatch(r"\w{1,60}", name):
+                yield f"{quoted(name)} cannot be a column's name: use up to 60 letters, digits and _."
+        if len(set(map(str.lower, names))) < len(names):
+            yield "Two columns have the same name."
+        if self.business_date == "header" and not names:
+            yield "To find a date above the headings, keep at least one column."
+
+    def _of_expectation(self) -> Iterator[str]:
+        table = self.table or self.name
+        yield from _of_typing(self.on, self.opens, self.closes, self.lag, self.late_until)
+        if not NAME.fullmatch(table) or _OURS.fullmatch(table):
+            yield "Choose another name for the table: up to 50 letters, digits and _."
+        if self.load == "upsert" and "key" not in self.draft().settings:
+            yield "To update rows, go back and tick the columns that identify a row."
+        if self.timezone not in ("", *zones()):
+            yield "Choose a time zone from the list."
+        if self.holidays and not _CALENDAR.fullmatch(self.holidays):
+            yield "Holidays go by a country, such as DE, or a region, such as GB-ENG."
+
+
+def _of_typing(*texts: str) -> Iterator[str]:
+    if any("${" in text or not text.isprintable() for text in texts):
+        yield 'Nothing here may hold "${", or a character that cannot be shown.'
+
+
+def _given(settings: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value}

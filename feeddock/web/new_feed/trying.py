@@ -1,0 +1,85 @@
+"""Try a draft against the installation before it is saved, and then save it."""
+
+import threading
+from contextlib import closing
+from dataclasses import replace
+
+from sqlmodel import col, select
+
+from feeddock.passes import process_all
+from feeddock.startup import read_settings
+from feeddock.web.live import Live
+from feeddock.web.new_feed.answers import EXPECTATION, SOURCE, Answers, Fault
+from landing_core.audit import record
+from landing_core.destinations import open_destination
+from landing_core.dock import Dock
+from landing_core.drafting.draft import FeedDraft
+from landing_core.errors import FeeddockError, UsageError
+from landing_core.manifest.files import Arrival, File
+from landing_core.processing.reading import Reader
+from landing_core.review.restarting import PATIENCE
+from landing_core.routing.label import Label
+from landing_core.routing.matching import trial
+from landing_core.settings.feed import Feed
+from landing_core.wording import counted, quoted
+
+_FILES_TRIED = 5000  # the most recent
+_saving = threading.Lock()
+
+
+def clash(dock: Dock, feed: Feed) -> Fault | None:
+    """What it would take that is another's: a name, files or a table."""
+    settings = dock.settings
+    recent = select(File, Arrival).join(Arrival).order_by(col(File.id).desc()).limit(_FILES_TRIED)
+    with dock.manifest.read() as session:
+        if session.exec(select(File.id).filter_by(feed=feed.name).limit(1)).first():
+            return Fault(SOURCE, "An earlier feed had that name, and its files are still kept. Choose another.")
+        for file, arrival in session.exec(recent):
+            is_anothers = file.feed in settings.feeds and file.source in feed.source
+            if is_anothers and not trial(feed, label := Label.of(file, arrival)).misses:
+                other = settings.feeds[file.feed or ""]
+                if not trial(other, label).misses:
+                    return Fault(SOURCE, f"It would also take {quoted(file.filename)}, which belongs to {other.name}.")
+    taken = Fault(EXPECTATION, f"There is already a table {quoted(feed.table_name)}. Choose another name for it.")
+    if any(other.table_name.lower() == feed.table_name.lower() for other in settings.feeds.values()):
+        return taken
+    try:
+        with closing(open_destination(settings.destination_url(feed), settings.folder)) as destination:
+            return taken if destination.last_sequence(feed) or destination.disagreements(feed) else None
+    except FeeddockError:
+        return Fault(EXPECTATION, f"The table {quoted(feed.table_name)} is somebody else's, or cannot be reached.")
+
+
+def on_sample(dock: Dock, feed: Feed, sample: File) -> tuple[bool, str]:
+    """Whether the sample passes the draft's checks, and a sentence."""
+    with dock.scratch() as scratch:
+        read = Reader(dock.store, feed, None).read(
+            File(**sample.model_dump() | {"decisions": {}, "columns": []}), scratch
+        )
+    if read.stop:
+        return False, read.stop.message
+    if read.table is None:
+        return True, "The feed has no columns, so its files are kept and not read."
+    return True, f"The sample passes every check, with {counted(read.table.row_count, 'row')}."
+
+
+def save(live: Live, answers: Answers, actor: str) -> FeedDraft:
+    """Write feeds/NAME.toml, take it up, and load the files that were waiting for it."""
+    with _saving:
+        live.refresh()
+        settings = live.dock.settings
+        if fault := answers.fault(settings) or clash(live.dock, answers.draft().feed(settings.timezone)):
+            raise UsageError(fault.sentence)
+        draft = replace(answers.draft(), notes=[f"Made on the pages by {actor}, {live.dock.now():%Y-%m-%d}."])
+        if live.is_behind or draft.path(settings.folder).exists():
+            raise UsageError("The feed cannot be saved under that name just now. Ask whoever looks after feeddock.")
+        read_settings(settings.path, {draft.path(settings.folder): draft.toml()})
+        try:
+            draft.save(settings.folder)
+        except OSError:
+            raise UsageError("feeddock may not write to its folder of feeds. Ask whoever looks after it.") from None
+        live.refresh()
+    with live.dock.manifest.write() as session:
+        record(session, live.dock.now(), actor, "feed_created", f"Created the feed {draft.name}.", draft.name)
+    process_all(live.dock, [draft.name], wait=PATIENCE)
+    return draft
