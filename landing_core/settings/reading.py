@@ -132,7 +132,8 @@ class Column(Model):
         for bound in (self.min, self.max):
             if bound is not None and not (self.is_dated if isinstance(bound, date) else self.is_number):
                 raise ValueError("min and max are numbers for a number column, or dates for a date column")
-        if type(self.min) is type(self.max) and self.min is not None and self.min > self.max:  # type: ignore[operator]
+        bounds = [f"{bound:%Y%m%d}" if isinstance(bound, date) else bound for bound in (self.min, self.max)]
+        if None not in bounds and bounds[0] > bounds[1]:  # type: ignore[operator]
             raise ValueError("min is above max")
         return self
 
@@ -183,6 +184,8 @@ class Reading(Model):
     """A list inside each JSON or XML record. Each of its items makes a row, with the record's other fields."""
     namespaces: dict[str, str] = Field(default_factory=dict)
     """The XML namespaces that prefixes in `records` stand for. A name without a prefix matches in any."""
+    footers: Literal["detect", "none"] = "detect"
+    """`"none"` takes every row for data, even one that reads like a total or a note."""
     trailer: Trailer | None = None
     """A last row that gives a control count or control totals."""
 

@@ -120,8 +120,9 @@ def choose(grids: Iterable[Grid], reading: Reading) -> list[tuple[Grid, Header]]
     best_rank = None
     for grid in grids:
         header = find_header(grid.top, reading, grid.has_names)
-        filled = sum(sum(map(bool, row)) for row in grid.top[header.index + 1 :])
-        rank = (len(header.places), not grid.is_hidden, bool(filled) if header.places else filled)
+        below = grid.top[header.index + 1 :]
+        fullness = any(map(any, below)) if header.places else sum(sum(map(bool, row)) for row in below)
+        rank = (len(header.places), not grid.is_hidden, fullness)
         if best_rank is None or rank > best_rank:
             best, best_rank = [], rank
         if rank == best_rank:

@@ -12,13 +12,15 @@ import polars as pl
 from landing_core.content import Content
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import MOST_DIGITS, Column, Reading
+from landing_core.tables.endings import Widths
 from landing_core.tables.formats import open_grids
 from landing_core.tables.grid import Batch, Grid
 from landing_core.tables.header import Header, choose, column_name, empty_file, spellings
+from landing_core.tables.labels import MAY_BE_TOTAL
 from landing_core.tables.read import read_grid
 from landing_core.tables.table import Hints, Table
 from landing_core.tables.values import reader_for
-from landing_core.tables.values.base import Context, is_total_label
+from landing_core.tables.values.base import Context
 
 _SAMPLED_BATCHES = 3
 _NAMES_A_CODE = re.compile(r"(?:^|_)(?:id|no|nr|number|code|ref|reference|zip|postcode|phone|account|sku|ean|iban)$")
@@ -116,14 +118,18 @@ def _names(header: Header) -> dict[str, int]:
 
 
 def _sample(grid: Grid, header: Header) -> list[Batch]:
-    """The first rows, with those that may be totals, notes or repeated headers emptied."""
+    """The first rows, with those that are ragged or may be totals, notes or repeated headers emptied."""
     width = len(header.cells)
     first = pl.coalesce(pl.all()).str.strip_chars()
-    is_data = ~is_total_label(first) & ~first.is_in(header.cells)
+    is_data = ~first.str.contains(MAY_BE_TOTAL) & ~first.is_in(header.cells)
     if width > 2:
         is_data &= pl.sum_horizontal(pl.all().is_not_null()) > (1 if width < 5 else 2)
-    batches = (batch.below(grid.first_row + header.index, width) for batch in islice(grid.batches(), _SAMPLED_BATCHES))
-    return [replace(batch, cells=batch.cells.select(pl.when(is_data).then(pl.all()).name.keep())) for batch in batches]
+    sample, widths = [], Widths(grid, header)
+    for whole in islice(grid.batches(), _SAMPLED_BATCHES):
+        batch = whole.below(grid.first_row + header.index, width)
+        is_sound = pl.lit(widths.complaints(batch), pl.String).is_null()
+        sample.append(replace(batch, cells=batch.cells.select(pl.when(is_data & is_sound).then(pl.all()).name.keep())))
+    return sample
 
 
 def _infer(name: str, place: int, sample: Sequence[Batch], grid: Grid) -> str:

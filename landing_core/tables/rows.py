@@ -67,13 +67,13 @@ class RowReader:
 
     def read(self, batch: Batch, into: Pieces) -> None:
         batch = self._with_merges_filled(batch)
-        parsed, is_plain = self._parse(batch)
+        parsed, is_uneventful = self._parse(batch)
         complaints: dict[str | None, pl.Series] = {}
         if (ragged := self._widths.complaints(batch)) is not None:
             complaints[None] = ragged
         is_data = None  # all are
-        if is_plain and not complaints and not self._sieve.is_needed(batch):
-            self._sieve.count({name: column.values for name, column in parsed.items()}, batch.cells.height)
+        if is_uneventful and not complaints and not self._sieve.is_needed(batch, parsed):
+            self._sieve.count(batch, parsed)
         else:
             is_data, doubtful = self._sieve.sift(batch, parsed)
             if doubtful:
@@ -97,11 +97,14 @@ class RowReader:
             into.add(rows, batch.first_row, is_kept)
 
     def _parse(self, batch: Batch) -> tuple[dict[str, Parsed], bool]:
-        """One call to Polars converts every column whose cells are plain. The others are read one by one."""
+        """One call to Polars converts every column whose cells are plain. The others are read one by one.
+
+        Also says whether the batch is free of odd text and bad cells, either of which may be a sign of furniture.
+        """
         tried = batch.cells.select([expression for reader in self._readers for expression in reader.plain()])
         written, outcomes = batch.cells.get_columns(), tried.get_columns()
         markers = self._reading.empty_markers
-        parsed, all_plain = {}, True
+        parsed, is_uneventful = {}, True
         for reader, values, is_plain in zip(self._readers, outcomes[::2], outcomes[1::2], strict=True):
             cells = written[reader.place]
             if (
@@ -113,8 +116,9 @@ class RowReader:
                 parsed[reader.name] = Parsed(cells, values)
                 reader.saw_plain(batch)
             else:
-                parsed[reader.name], all_plain = reader.read(batch), False
-        return parsed, all_plain
+                parsed[reader.name] = reader.read(batch)
+                is_uneventful &= reader.column.kind != "text" and parsed[reader.name].complaints is None
+        return parsed, is_uneventful
 
     def _with_merges_filled(self, batch: Batch) -> Batch:
         """A depot merged over three rows is the depot of each. An amount is not: it would count three times."""

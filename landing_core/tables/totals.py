@@ -61,6 +61,10 @@ class Totals:
         self._counts: list[tuple[int, Sequence[int], int]] = []
         self._trailer: tuple[int, Mapping[str, Number]] | None = None
 
+    @property
+    def has_claims(self) -> bool:
+        return bool(self._doubted or self._counts or self._trailer)
+
     def spans(self, at: Tally) -> list[Tally]:
         """What a totals row standing there might add up: everything above, or the rows since another such row."""
         return [at, *(at.minus(mark) for mark in self._marks[:-9:-1])]
@@ -110,5 +114,6 @@ class Totals:
         return Stop(
             Reason.BAD_VALUES,
             f"Row {row}, {name}: the total is {said}, but the sum of the {counted(span.rows, 'row')} is {found}. "
-            "Rows may be missing or changed; ask the sender for a file that adds up.",
+            "Rows may be missing or changed; ask the sender for a file that adds up. "
+            'If that row is data, set footers = "none".',
         )

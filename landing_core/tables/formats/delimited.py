@@ -13,7 +13,7 @@ from landing_core.settings.reading import Reading
 from landing_core.tables.formats.splitting import Split, split_carefully, split_quickly
 from landing_core.tables.grid import OPEN_QUOTE, Batch, Grid, frame_of
 from landing_core.tables.header import find_header
-from landing_core.tables.limits import CELL_BYTES, MIB, TOP_ROWS, too_large
+from landing_core.tables.limits import CELL_BYTES, MIB, TOP_ROWS, check_width, too_large
 
 BLOCK = 4 * MIB
 EDGE = 32 << 10  # titles and footers lie in the first and last of these; a file this small is split once, whole
@@ -35,6 +35,7 @@ def delimited_grid(text: Content, reading: Reading) -> Grid:
     is_whole = start + len(block) == size
     given = reading.delimiter or (hint[1].decode("latin-1") if hint else None)
     delimiter, first = _choose_delimiter(block, is_whole, given, reading)
+    check_width(max(first.widths, default=0))
 
     def batches() -> Iterator[Batch]:
         offset, row = start, 1
@@ -79,13 +80,14 @@ def _choose_delimiter(block: bytes, is_whole: bool, given: str | None, reading: 
     start = block[:1024]
     present = sorted((mark for mark in _DELIMITERS if mark.encode() in block), key=lambda m: -start.count(m.encode()))
     ranked = []
-    for delimiter in given or present or ",":
+    absent = [mark for mark in _DELIMITERS if mark not in present]  # right for a file of one column
+    for delimiter in given or [*present, *absent[:1]]:
         split = split_carefully(block, delimiter, is_whole)
         header = find_header(split.rows[: TOP_ROWS + (reading.header_row or 0)], reading)
         if len(header.places) == len(reading.columns) > 1 and header.index >= 0:
             return delimiter, split
         width = len(header.cells)
-        evenness = Counter(split.widths)[width] if width > 1 else 0
+        evenness = Counter(split.widths)[width] if width > 1 or header.places else 0
         ranked.append(((len(header.places), OPEN_QUOTE not in split.widths[:2], evenness, width), delimiter, split))
     _, delimiter, split = max(ranked, key=lambda entry: entry[0])
     return delimiter, split

@@ -8,10 +8,9 @@ from typing import Any
 from landing_core.content import Content, reader, size_of, whole
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import Reading
-from landing_core.tables.formats.records import Number, document_grid, records_grid
+from landing_core.tables.formats.records import Number, document_grid, records_grid, repeated_field
 from landing_core.tables.grid import Grid
 from landing_core.tables.limits import DOCUMENT_BYTES, JSON_LINES_BYTES, MIB, check_size, too_deep
-from landing_core.wording import quoted
 
 
 def json_grid(text: Content, reading: Reading) -> Grid:
@@ -20,7 +19,7 @@ def json_grid(text: Content, reading: Reading) -> Grid:
             check_size(size_of(text), JSON_LINES_BYTES, "JSON Lines")
             return records_grid("JSON Lines", _blocks(text), reading)
         check_size(size_of(text), DOCUMENT_BYTES, "JSON")
-        return document_grid("JSON", _parse(whole(text).decode("utf-8-sig")), reading)
+        return document_grid("JSON", _with_names(_parse(whole(text).decode("utf-8-sig"))), reading)
     except RecursionError:
         raise too_deep() from None
     except UnicodeEncodeError:
@@ -31,10 +30,7 @@ def _record(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     record = dict(fields)
     if len(record) < len(fields):
         [(name, _)] = Counter(name for name, _ in fields).most_common(1)
-        raise Stop(
-            Reason.UNREADABLE,
-            f"A JSON record has the field {quoted(name)} more than once. Ask the sender to remove the duplicate.",
-        )
+        raise repeated_field(name)
     return record
 
 
@@ -51,6 +47,26 @@ def _parse(text: str, lines_above: int = 0) -> Any:
             raise Stop(Reason.TRUNCATED, said) from None
         said = f"The file is not valid JSON at line {line}, character {error.colno}: {error.msg.lower()}."
         raise Stop(Reason.UNREADABLE, f"{said} Ask the sender for a corrected file.") from None
+
+
+def _with_names(document: Any) -> Any:
+    """Rows that are arrays take their names from the first of them, or from a list of names beside them."""
+    if isinstance(document, dict):
+        names = next((document[key] for key in ("columns", "headers", "fields") if key in document), None)
+        tables = {key: [names, *rows] for key, rows in document.items() if _is_table(rows)} if names else {}
+        return document | {key: _with_names(table) for key, table in tables.items() if _is_table(table)}
+    if not _is_table(document) or not all(isinstance(name, str) for name in document[0]):
+        return document
+    names, *rows = document
+    for number, row in enumerate(rows, 1):
+        if len(row) != len(names):
+            said = f"Row {number} has {len(row)} fields where the header has {len(names)}."
+            raise Stop(Reason.BAD_VALUES, f"{said} Ask the sender for a corrected file.")
+    return [_record(list(zip(names, row, strict=True))) for row in rows]
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(row, list) for row in value)
 
 
 def _has_a_record_a_line(text: Content) -> bool:

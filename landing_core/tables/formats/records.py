@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any
@@ -25,7 +25,7 @@ _IS_NUMBER = "\0"  # ends the name of a column that says which cells of another 
 
 
 class Number(str):
-    """A JSON number with a fraction, kept as it was written so that no digit is lost."""
+    """A JSON number, kept as it was written so that no digit is lost."""
 
     __slots__ = ()
 
@@ -46,18 +46,24 @@ def document_grid(format: str, document: Any, reading: Reading) -> Grid:
 def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading, notes: Sequence[str] = ()) -> Grid:
     frames, rows, filled = [], 0, 0
     names: dict[str, None] = {}
+    has_records = False
     for records in blocks:
+        has_records |= bool(records)
         if not all(isinstance(record, dict) for record in records):
             raise Stop(Reason.UNREADABLE, f"The {format} has a list whose items are not records with named fields.")
         records = list(_exploded(records, _steps(reading.explode))) if reading.explode else records
-        frame = pl.DataFrame(list(_flatten(records)))
-        names |= dict.fromkeys(name for name in frame.columns if not name.endswith(_IS_NUMBER))
+        fields = list(_fields(records))
+        for name, count in Counter(name for name, _ in fields).most_common(1):
+            if count > 1:
+                raise repeated_field(name)
+        frame = pl.DataFrame([column for field in fields for column in _columns(*field)])
+        names |= dict.fromkeys(name for name, _ in fields)
         rows, filled = rows + frame.height, filled + frame.height * frame.width
         check_extent(rows, len(names), filled)
         frames.append(frame)
     whole = pl.concat(frames, how="diagonal", rechunk=True)
     # A list without records names no fields, and so lacks none.
-    headers = _headers(list(names), reading) if names else list(reading.columns)
+    headers = _headers(list(names), reading) if names or has_records else list(reading.columns)
     cells = pl.DataFrame([whole[name].alias(str(place)) for place, name in enumerate(names)])
 
     def stored_as_number(place: int) -> pl.Series:
@@ -67,6 +73,11 @@ def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading,
     return grid_of(format, Batch(cells, stored_as_number=stored_as_number if names else None), headers, notes=notes)
 
 
+def repeated_field(name: str) -> Stop:
+    said = f"A record has the field {quoted(name)} more than once. Ask the sender to remove the duplicate."
+    return Stop(Reason.UNREADABLE, said)
+
+
 def _steps(path: str) -> tuple[str, ...]:
     return tuple(step for step in re.split("/" if "/" in path else r"\.", re.sub(r"^\$|\[\*?]", "", path)) if step)
 
@@ -74,7 +85,7 @@ def _steps(path: str) -> tuple[str, ...]:
 def _children(node: Any, step: str) -> list[Any]:
     """A step without a namespace's prefix matches in any."""
     fields = node.items() if isinstance(node, dict) else ()
-    return [value for key, value in fields if step in (key, key.partition(":")[2])]
+    return [value for key, value in fields if step in (key, key.rpartition(":")[2])]
 
 
 def _items(values: Iterable[Any]) -> list[Any]:
@@ -89,7 +100,7 @@ def _follow(document: Any, path: Sequence[str]) -> list[Any] | None:
     for step in path:
         found = [child for node in nodes for child in _children(node, step)]
         if nodes and not found:
-            return [] if all(node == {} for node in nodes) else None
+            return [] if all(isinstance(node, dict) and node.get(OWN_TEXT) == [] for node in nodes) else None
         nodes = _items(found)
     return nodes
 
@@ -101,7 +112,7 @@ def _find_path(document: Any, reading: Reading) -> tuple[str, ...]:
     for path, records in _candidates(_items([document]), ()):
         sample = records[:_SAMPLE]
         sample = list(_exploded(sample, _steps(reading.explode))) if reading.explode else sample
-        names = [column.name for column in _flatten(sample) if not column.name.endswith(_IS_NUMBER)]
+        names = [name for name, _ in _fields(sample)]
         ranks[path] = (len(matcher.places(_headers(names, reading))), len(records))
         if len(ranks) == _MOST_PATHS:
             break
@@ -143,7 +154,7 @@ def _only_empty_list(document: Any) -> tuple[str, ...] | None:
         for key, value in chain.from_iterable(record.items() for record in records):
             if re.match("(?i)error|fault", key) and value:
                 return None
-            if value in ([], {}) and not re.match("(?i)error|warning|meta|link", key):
+            if value == [] and not re.match("(?i)error|warning|meta|link", key):
                 found.append((*path, key))
     return found[0] if len(found) == 1 else None
 
@@ -157,15 +168,15 @@ def _exploded(records: Iterable[Record], path: Sequence[str]) -> Iterator[Record
     """A record without items still makes one row."""
     step, *rest = path
     for record in records:
-        key = next((key for key in record if step in (key, key.partition(":")[2])), None)
+        key = next((key for key in record if step in (key, key.rpartition(":")[2])), None)
         items = _items([record[key]]) if key else []
         if rest:
             items = list(_exploded((item for item in items if isinstance(item, dict)), rest))
         yield from ({**record, key: item} for item in items or [None]) if key else [record]
 
 
-def _flatten(records: Sequence[Record], prefix: str = "", depth: int = 0) -> Iterator[pl.Series]:
-    """A column for each field. A nested record's fields get dotted names, and a list stays JSON."""
+def _fields(records: Sequence[Record], prefix: str = "", depth: int = 0) -> Iterator[tuple[str, list[Any]]]:
+    """Each field's name and values. A nested record's fields get dotted names."""
     if depth > MOST_NESTING:
         raise too_deep()
     keys = dict.fromkeys(chain.from_iterable(records))
@@ -173,16 +184,20 @@ def _flatten(records: Sequence[Record], prefix: str = "", depth: int = 0) -> Ite
     for key in keys:
         name = f"{prefix}.{key}" if prefix and key else prefix or key or "text"
         values = [record.get(key) for record in records]
-        kinds = set(map(type, values))
-        if dict in kinds:
+        if dict in map(type, values):
             nested = [value if type(value) is dict else {} if value is None else {OWN_TEXT: value} for value in values]
-            yield from _flatten(nested, name, depth + 1)
-            continue
-        if Number in kinds:
-            yield pl.Series(name + _IS_NUMBER, [type(value) is Number for value in values], pl.Boolean)
-        if kinds & {list, bool}:
-            values = [_as_json(value) if isinstance(value, list | bool) else value for value in values]
-        yield pl.Series(name, values, pl.String).replace("", None)
+            yield from _fields(nested, name, depth + 1)
+        else:
+            yield name, values
+
+
+def _columns(name: str, values: list[Any]) -> Iterator[pl.Series]:
+    kinds = set(map(type, values))
+    if Number in kinds:
+        yield pl.Series(name + _IS_NUMBER, [type(value) is Number for value in values], pl.Boolean)
+    if kinds & {list, bool}:
+        values = [_as_json(value) if isinstance(value, list | bool) else value for value in values]
+    yield pl.Series(name, values, pl.String)
 
 
 def _as_json(value: Any, depth: int = 0) -> str:

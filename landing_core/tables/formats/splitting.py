@@ -27,34 +27,38 @@ class Split:
 
 def split_quickly(block: bytes, delimiter: str) -> tuple[pl.DataFrame, pl.Series] | None:
     """The cells and each row's width, or None for a block that needs care."""
-    if not block.endswith(b"\n"):
-        return None
     marks = block.translate(None, _all_but(delimiter))
-    has_quotes = b'"' in marks
-    if has_quotes:
-        pieces = marks.replace(b'""', b"").split(b'"')
-        if len(pieces) % 2 == 0:
-            return None
-        marks = b"".join(pieces[::2])
-    widths = _widths(marks)
+    pieces = marks.replace(b'""', b"").split(b'"')
+    outside = b"".join(pieces[::2])
+    if len(pieces) % 2 == 0 or not block.endswith(b"\n") or outside.count(b"\r") != outside.count(b"\r\n"):
+        return None
+    widths = _widths(outside)
     width = int(widths.max())  # type: ignore[arg-type]
-    check_extent(len(widths), width, len(marks))
-    # The count above took every quote for an opening or closing one. Even rows are the proof that they were.
-    if has_quotes and not widths.is_in([1, width]).all():
-        return None
-    names = [str(place) for place in range(width)]
+    check_extent(len(widths), width, len(outside))
+    has_line_breaks = marks.count(b"\n") > len(widths)
+    if has_line_breaks and any(b"\n" in cell and cell.count(ord(delimiter)) >= width - 1 for cell in pieces[1::2]):
+        return None  # a cell may have swallowed a row
     # With a header of ours, Polars takes no first row for the width, and no first bytes for a sign of compression.
-    text = f"{delimiter.join(names)}\n".encode() + block
-    plain = rf'[^"\r\n\x{ord(delimiter):02x}'
-    if pl.Series([text]).cast(pl.String).str.contains(rf'{plain}=]"{plain}]').item():
-        return None
-    if b"\r" in marks and pl.Series([text]).cast(pl.String).str.contains(r"\r[^\n]").item():
-        return None
+    schema = dict.fromkeys(map(str, range(width)), pl.String)
     try:
-        cells = pl.read_csv(text, separator=delimiter, schema=dict.fromkeys(names, pl.String), null_values="")
+        source = f"{delimiter.join(schema)}\n".encode() + block
+        cells = pl.read_csv(source, separator=delimiter, schema=schema, null_values="").rechunk()
     except pl.exceptions.PolarsError:
         return None
-    return (cells.rechunk(), widths) if cells.height == len(widths) else None
+    # The widths took every quote to open or close a cell. So it did, if no cell kept one or had more than two.
+    kept = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
+    is_plain = kept + len(outside) + marks.count(b'"') == len(block)
+    is_plain = is_plain and (b'""' not in marks or _is_all(marks, '(?:"[^"]*")?', delimiter))
+    bare = rf'[^"\r\n\x{ord(delimiter):02x}]*'
+    if is_plain or _is_all(block, f'{bare}|"(?:[^"]|"")*"|="{bare}"', delimiter):
+        return (cells, widths) if cells.height == len(widths) else None
+    return None
+
+
+def _is_all(text: bytes, cell: str, delimiter: str) -> bool:
+    """Whether every cell matches that pattern."""
+    pattern = rf"\A(?:(?:{cell})(?:\x{ord(delimiter):02x}|\r?\n))*\z"
+    return bool(pl.Series([text]).cast(pl.String).str.contains(pattern).item())
 
 
 @cache
@@ -82,6 +86,10 @@ def split_carefully(block: bytes, delimiter: str, is_last: bool) -> Split:
         parser = csv.reader(source, delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)
         try:
             for row in parser:
+                if start + parser.line_num > done + 1 and _is_several(
+                    lines[done : start + parser.line_num], row, delimiter
+                ):
+                    raise csv.Error
                 rows.append(row)
                 done = start + parser.line_num
         except csv.Error as error:
@@ -96,6 +104,14 @@ def split_carefully(block: bytes, delimiter: str, is_last: bool) -> Split:
     for index in open_quotes:
         widths[index] = OPEN_QUOTE
     return Split(rows, widths, len(block) - len("".join(lines[done:]).encode()))
+
+
+def _is_several(lines: list[str], row: list[str], delimiter: str) -> bool:
+    """Two stray quotes in one column, such as ditto marks, make one proper row out of several whole ones."""
+    holds_a_row = any(
+        "\n" in cell and cell.count(delimiter) >= len(row) - 1 and f"{delimiter} " not in cell for cell in row
+    )
+    return len(row) > 2 and holds_a_row and all(line.count(delimiter) == len(row) - 1 for line in lines)
 
 
 def _mend(line: str, delimiter: str) -> list[str] | None:
@@ -118,6 +134,7 @@ def _cell(delimiter: str) -> re.Pattern[str]:
     mark = re.escape(delimiter)
     return re.compile(
         rf' *+(?:"(?P<proper>(?:[^"]|"")*+)" *+|"(?P<inner>[^{mark}]*)" *+'
-        rf'|(?P<bare>(?:"[^"{mark}]*+"|(?!"))[^{mark}]*+)|"(?P<wide>(?:[^"]|"(?! *+{mark})|(?<=\\)")*?)(?<!{mark})" *+)'
+        rf'|(?P<bare>"[^"{mark}]*+"[^"{mark}]*+|(?!")[^{mark}]*+)'
+        rf'|"(?P<wide>(?:[^"]|"(?! *+{mark})|(?<=\\)")*?)(?<!{mark})" *+)'
         rf"(?={mark}|$)"
     )

@@ -25,7 +25,9 @@ def xml_grids(text: Content, reading: Reading) -> Iterable[Grid]:
         return _worksheets(root, reading)
     names = _Names({uri: prefix for prefix, uri in reading.namespaces.items()})
     content = _value(root, names, 1)
-    return [document_grid("XML", {names[root.tag]: {} if content is None else content}, reading)]
+    if not len(root) and not (root.text or "").strip():
+        content = (content or {}) | {OWN_TEXT: []}  # a list of no records
+    return [document_grid("XML", {names[root.tag]: content}, reading)]
 
 
 def _parse(text: bytes) -> etree._Element:

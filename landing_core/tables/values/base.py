@@ -1,7 +1,7 @@
 """What the readers of every type share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -13,14 +13,11 @@ from landing_core.tables.table import Hints
 
 # Spaces of every kind, and what old systems pad with: NUL, and Ctrl-Z at the end of a file.
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
+_PAD = "[" + "".join(rf"\x{{{ord(mark):x}}}" for mark in PADDING) + "]"
+PADDED = f"^{_PAD}|{_PAD}$"
 SPREADSHEET_ERROR = r"#(?:N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!|#{4,})"
-# How the label of a totals row starts or ends, in the languages that partners most often write in.
-TOTAL_WORD = (
-    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|al|le|ux|lt)|sum|summe|summa|suma|gesamt(?:summe|betrag)?|zwischensumme"
-    r"|razem|итого|合計|合计"
-)
 
-_USUAL_MARKERS = ["null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—", "0000-00-00"]
+_USUAL_MARKERS = ("null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—", "0000-00-00")
 
 
 @dataclass(frozen=True)
@@ -63,9 +60,9 @@ class ColumnReader(ABC):
 
     def clean(self, cells: pl.Series) -> pl.Series:
         markers = self.context.reading.empty_markers
-        if markers is None and self.column.kind != "text":
-            return evaluate(cells, _cleaning(tuple(_USUAL_MARKERS), True))
-        return evaluate(cells, _cleaning(markers or (), False))
+        are_usual = markers is None and self.column.kind != "text"
+        is_dirty, cleaned = _cleaning(_USUAL_MARKERS if are_usual else markers or (), any_case=are_usual)
+        return evaluate(cells, cleaned) if evaluate(cells, is_dirty).item() else cells
 
 
 CELL = pl.col("cell")
@@ -81,24 +78,20 @@ def trimmed(cells: pl.Expr) -> pl.Expr:
     return pl.when(stripped != "").then(stripped)
 
 
-def is_total_label(cells: pl.Expr) -> pl.Expr:
-    """It may be: "Total Ltd" is as well."""
-    return cells.str.contains(rf"(?i)^\W{{0,4}}(?:{TOTAL_WORD})(?:\W|$)|(?:^|\W)(?:{TOTAL_WORD})[ :*]{{0,4}}$")
-
-
 @lru_cache(maxsize=256)
-def _cleaning(markers: tuple[str, ...], any_case: bool) -> pl.Expr:
+def _cleaning(markers: tuple[str, ...], any_case: bool) -> tuple[pl.Expr, pl.Expr]:
+    """Whether any cell needs cleaning, which is quick to learn; and the cleaned cells."""
+    empty = f"^(?{'i' if any_case else ''}:{'|'.join(map(pl.escape_regex, markers))})?$"
     # ="00123" is how an export stops Excel from dropping the zeros.
     cell = CELL.str.strip_chars(PADDING).str.replace(r'^="([^"]*)"$', "$1")
-    empty = f"^(?{'i' if any_case else ''}:{'|'.join(map(pl.escape_regex, markers))})?$"
-    return pl.when(~cell.str.contains(empty)).then(cell)
+    return CELL.str.contains(f"{PADDED}|^=|{empty}").any(), pl.when(~cell.str.contains(empty)).then(cell)
 
 
-def plain_when(place: int, pattern: str, convert: Callable[[pl.Expr], pl.Expr] | None) -> tuple[pl.Expr, pl.Expr]:
-    """For cells that are plain if they match the pattern whole, and convert."""
+def plain_when(place: int, patterns: Sequence[str], convert: Callable[[pl.Expr], pl.Expr]) -> tuple[pl.Expr, pl.Expr]:
+    """For cells that are plain if they all match one and the same pattern."""
     cells = pl.col(str(place))
-    is_plain = cells.str.contains(f"^(?:{pattern})$").all()
-    return cells if convert is None else convert(cells), is_plain.alias(f"{place} is plain")
+    is_plain = pl.any_horizontal(cells.str.contains(f"^(?:{pattern})$").all() for pattern in patterns)
+    return convert(cells), is_plain.alias(f"{place} is plain")
 
 
 def complain(cells: pl.Series, values: pl.Series, why: Callable[[], pl.Expr]) -> Parsed:

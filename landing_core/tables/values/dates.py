@@ -1,6 +1,6 @@
 """Dates and timestamps: the day is read for each distinct text, and the time of day in Polars."""
 
-from collections import Counter
+import re
 from collections.abc import Sequence
 from datetime import date
 from functools import lru_cache
@@ -24,6 +24,8 @@ _TIME = (
     r"\s*(?P<half>[AaPp])?(?:\.?[Mm]\.?)?\s*(?P<zone>Z|UTC|GMT)?\s*(?P<offset>[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?$"
 )
 _SERIAL_WITH_TIME = r"^([0-9]{5})[.,]([0-9]+)$"
+_DAY_WITH_ZONE = f"^({_ISO_DAY})(?:Z|[+-][0-9]{{2}}:[0-9]{{2}})$"  # as XML Schema allows
+_SHORT = re.compile("[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}")
 _MICROSECONDS_A_MINUTE = 60_000_000
 
 
@@ -47,7 +49,7 @@ class DateReader(TwoWayReader):
         texts = _day_texts(cells)
         self._check_year_comes_last(texts, order)
         days = self._days(texts, order)
-        values = self._with_times(cells, days) if (texts != cells).any() else self._moments(days)
+        values = self._with_times(cells, days) if texts is not cells else self._moments(days)
 
         def why_not() -> pl.Expr:
             other = "mdy" if order == "dmy" else "dmy"
@@ -64,7 +66,7 @@ class DateReader(TwoWayReader):
         return complain(cells, values, why_not)
 
     def weigh(self, cells: pl.Series, batch: Batch) -> Evidence:
-        evidence = Evidence(Counter())
+        evidence = Evidence()
         if self._format:
             return evidence
         for text, count in _day_texts(cells).drop_nulls().alias("text").value_counts().sort("text").iter_rows():
@@ -96,7 +98,7 @@ class DateReader(TwoWayReader):
         """26-09-14 is a good date in 2014 too, but not in a file of September 2026."""
         if self.context.reading.date_order:
             return
-        short = texts.filter(texts.str.contains(r"^[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}$")).unique().sort().to_list()
+        short = sorted(filter(_SHORT.fullmatch, texts.drop_nulls().unique()))
         as_read, year_first = (self._days_from_business_date(short, way) for way in (order, "ymd"))
         if as_read and len(year_first) == len(short) and median(map(abs, year_first)) < 180 < median(map(abs, as_read)):
             raise Stop(
@@ -154,18 +156,21 @@ class DateReader(TwoWayReader):
 @lru_cache(maxsize=2048)
 def _plain(place: int, kind: str, has_format: bool) -> tuple[pl.Expr, pl.Expr]:
     if has_format:
-        return plain_when(place, "", None)
+        return plain_when(place, [""], lambda cells: cells)
     if kind == "date":
-        return plain_when(place, _ISO_DAY, lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
+        return plain_when(place, [_ISO_DAY], lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
     return plain_when(
         place,
-        f"{_ISO_DAY}T[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]Z",
+        [f"{_ISO_DAY}T[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]Z"],
         lambda cells: cells.str.to_datetime("%Y-%m-%dT%H:%M:%SZ", time_unit="us", time_zone="UTC", strict=False),
     )
 
 
 def _day_texts(cells: pl.Series) -> pl.Series:
-    return evaluate(cells, CELL.str.replace(_TIME, "").str.replace(_SERIAL_WITH_TIME, "$1"))
+    """The cells without their times."""
+    if not cells.str.contains(f":|Z$|{_SERIAL_WITH_TIME}").any():
+        return cells
+    return evaluate(cells, CELL.str.replace(_TIME, "").str.replace(f"{_SERIAL_WITH_TIME}|{_DAY_WITH_ZONE}", "$1$3"))
 
 
 def _since_midnight() -> pl.Expr:

@@ -17,7 +17,7 @@ from landing_core.wording import counted, quoted
 _OTHER = {".": ",", ",": "."}
 _CODES = "GBP|EUR|USD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|JPY|CNY|INR|AUD|NZD|CAD|MXN|BRL|ZAR|SGD|HKD|AED|SAR"
 _CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr|zł|Kč|Ft)"
-_SAME_CURRENCY = {"GBP": "£", "EUR": "€", "USD": "$", "US$": "$"}
+_SAME_CURRENCY = (["£", "GBP"], ["€", "EUR"], ["$", "US$", "USD"])
 _EXPONENT = r"[eE][+-]?[0-9]{1,3}"
 _LEDGER_SIDE = r"(?i:CR|DR)"
 
@@ -121,9 +121,9 @@ class NumberReader(TwoWayReader):
         is_money = cells.str.contains(_CURRENCY) & digits.is_not_null()
         if not is_money.any():
             return is_money
-        signs = cells.str.extract(_CURRENCY, 0).replace(_SAME_CURRENCY)
-        self._currency = self._currency or signs[is_money.arg_true()[0]]
-        return is_money & (signs != self._currency)
+        self._currency = self._currency or cells.filter(is_money).head(1).str.extract(_CURRENCY, 0).item()
+        signs = next((signs for signs in _SAME_CURRENCY if self._currency in signs), [self._currency])
+        return is_money & ~cells.str.contains(f"(?:^|[^A-Z])(?:{'|'.join(map(pl.escape_regex, signs))})")
 
     def _why_inexact(self) -> pl.Expr:
         size = CELL.cast(pl.Float64, strict=False).abs()
@@ -147,18 +147,18 @@ def _weigh(cells: pl.Series) -> Evidence:
 
 @lru_cache(maxsize=2048)
 def _plain(place: int, dtype: pl.DataType, mark: str | None) -> tuple[pl.Expr, pl.Expr]:
-    whole, places = 18, 0
+    digits, places = 18, 20 if dtype == pl.Float64 else 0
     if isinstance(dtype, pl.Decimal):
-        whole, places = (dtype.precision or 38) - dtype.scale, dtype.scale
-    elif dtype == pl.Float64:
-        places = 20
-    # Until the mark is known, exactly three places may be thousands.
-    lengths = [f"[0-9]{{1,{places if mark else min(places, 2)}}}", *([f"[0-9]{{4,{places}}}"] if places > 3 else [])]
-    fraction = f"(?:[{mark or '.'}](?:{'|'.join(lengths)}))?" if places else ""
+        digits, places = (dtype.precision or 38) - dtype.scale, dtype.scale
+    whole = f"-?[0-9]{{1,{digits}}}" if digits else "-?0"
+    if not places:
+        return plain_when(place, [whole], lambda cells: cells.cast(dtype, strict=False))
+    # Until the mark is known either will do, throughout; but exactly three places may be thousands.
+    fraction = f"[0-9]{{1,{places if mark else min(places, 2)}}}" + (f"|[0-9]{{4,{places}}}" if places > 3 else "")
     return plain_when(
         place,
-        f"-?{f'[0-9]{{1,{whole}}}' if whole else '0'}{fraction}",
-        lambda cells: (cells.str.replace(",", ".", literal=True) if mark == "," else cells).cast(dtype, strict=False),
+        [f"{whole}(?:[{each}](?:{fraction}))?" for each in mark or ".,"],
+        lambda cells: (cells if mark == "." else cells.str.replace(",", ".", literal=True)).cast(dtype, strict=False),
     )
 
 

@@ -5,11 +5,11 @@ from functools import lru_cache
 import polars as pl
 
 from landing_core.tables.grid import Batch
+from landing_core.tables.labels import MAY_BE_TOTAL
 from landing_core.tables.values.base import (
     CELL,
-    PADDING,
+    PADDED,
     SPREADSHEET_ERROR,
-    TOTAL_WORD,
     ColumnReader,
     Parsed,
     complain,
@@ -19,8 +19,7 @@ from landing_core.tables.values.base import (
 
 _SHORTENED = r"[1-9](?:[.,][0-9]{1,14})?E\+(?:1[1-9]|[23][0-9])"  # what Excel makes of a long id: 4.00712E+11
 _SPOILT = rf"^(?:{SPREADSHEET_ERROR}|{_SHORTENED})$|\x00"
-_EDGE = "[" + "".join(rf"\x{{{ord(mark):x}}}" for mark in PADDING) + "]"
-_ODD = rf"^$|^{_EDGE}|{_EDGE}$|^=|{_SPOILT}|(?i:^[^\pL\pN]{{0,4}}(?:{TOTAL_WORD})|(?:{TOTAL_WORD})[ :*]{{0,4}}$)"
+_ODD = rf"^$|{PADDED}|^=|{_SPOILT}|{MAY_BE_TOTAL}"
 
 _TRUE = "true|t|yes|y|on|1|1.0|ja|j|oui|si|sí|wahr|vrai"
 _FALSE = "false|f|no|n|off|0|0.0|nein|nee|non|falsch|faux"
@@ -50,7 +49,7 @@ class BooleanReader(ColumnReader):
     dtype = pl.Boolean()
 
     def plain(self) -> tuple[pl.Expr, pl.Expr]:
-        return plain_when(self.place, "true|false", lambda cells: cells == "true")
+        return plain_when(self.place, ["true|false"], lambda cells: cells == "true")
 
     def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
         values = cells.str.to_lowercase().replace_strict(BOOLEANS, default=None, return_dtype=pl.Boolean)

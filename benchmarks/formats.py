@@ -1,0 +1,196 @@
+"""Time the reading and checking of every format, and measure the memory that a very large file takes.
+
+Usage: python benchmarks/formats.py [--rows 100000] [--huge 5000000] [--only csv,xlsx]
+
+Every file holds the same seeded despatches, and a result counts only if it gives their rows and their sum.
+"""
+
+import argparse
+import io
+import json
+import multiprocessing
+import random
+import statistics
+import tempfile
+import threading
+import time
+import zipfile
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from datetime import date, timedelta
+from decimal import Decimal
+from pathlib import Path
+
+import polars as pl
+import psutil
+
+from landing_core.content import IN_MEMORY, Content
+from landing_core.settings.reading import Reading
+from landing_core.tables.read import read_table
+from landing_core.tables.table import Hints
+
+TYPES = {"pallets": "integer", "amount": "decimal(12,2)", "despatched": "date"}
+NAMES = ["consignment", "depot", *TYPES, "customer", "postcode", "note"]
+READING = Reading.model_validate({"columns": {name: TYPES.get(name, "text") for name in NAMES}})
+SMALL = 200
+MOST_ROWS = {"xls": 65_535, "xlsx": 1_048_575, "ods": 1_048_575}
+
+
+def despatches(count: int) -> pl.DataFrame:
+    draw = random.Random(1)
+    rows = [
+        (
+            f"{draw.randrange(10**10):010d}",
+            draw.choice(["Leeds", "Crewe", "Ayr", "Lübeck", "Orléans"]),
+            draw.randrange(1, 27),
+            Decimal(draw.randrange(900_000)).scaleb(-2),
+            date(2026, 9, 1) + timedelta(draw.randrange(30)),
+            f"Customer {draw.randrange(5000)}",
+            f"LS{draw.randrange(1, 30)} {draw.randrange(10)}AB",
+            draw.choice([None, None, None, "fragile", "tail lift, call first", "chilled"]),
+        )
+        for _ in range(count)
+    ]
+    return pl.DataFrame(rows, schema=NAMES, orient="row").cast({"amount": pl.Decimal(12, 2)})
+
+
+def clean_csv(rows: pl.DataFrame) -> bytes:
+    return rows.write_csv(line_terminator="\r\n").encode()
+
+
+def continental_csv(rows: pl.DataFrame) -> bytes:
+    """Semicolons, Windows-1252 and decimal commas."""
+    return rows.write_csv(separator=";", decimal_comma=True, line_terminator="\r\n").encode("cp1252")
+
+
+def report_csv(rows: pl.DataFrame) -> bytes:
+    """The same, under a title and over a totals row, with 1.204,50 € and 14.09.2026."""
+    amount = pl.col("amount").cast(pl.String).str.replace(r"\.", ",").str.replace(r"^(\d)(\d{3})", "$1.$2") + " €"
+    body = continental_csv(rows.with_columns(amount, pl.col("despatched").dt.to_string("%d.%m.%Y")))
+    total = f"Summe;;{rows['pallets'].sum()};{str(rows['amount'].sum()).replace('.', ',')};;;;\r\n"
+    return b"Versandbericht\r\n\r\n" + body + total.encode()
+
+
+def written(write: Callable[[pl.DataFrame, io.BytesIO], object]) -> Callable[[pl.DataFrame], bytes]:
+    def to_bytes(rows: pl.DataFrame) -> bytes:
+        write(rows, target := io.BytesIO())
+        return target.getvalue()
+
+    return to_bytes
+
+
+def write_xls(rows: pl.DataFrame, target: io.BytesIO) -> None:
+    import xlwt
+
+    book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")
+    sheet = book.add_sheet("Despatches")
+    for number, row in enumerate([NAMES, *rows.rows()]):
+        for place, cell in enumerate(row):
+            sheet.write(number, place, cell, *[day] * isinstance(cell, date))
+    book.save(target)
+
+
+def write_ods(rows: pl.DataFrame, target: io.BytesIO) -> None:
+    def cell(value: object) -> str:
+        if isinstance(value, str):
+            return f'<table:table-cell office:value-type="string"><text:p>{value}</text:p></table:table-cell>'
+        kind = 'date" office:date-value' if isinstance(value, date) else 'float" office:value'
+        return "<table:table-cell/>" if value is None else f'<table:table-cell office:value-type="{kind}="{value}"/>'
+
+    body = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in [NAMES, *rows.rows()])
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<office:body><table:table table:name="A">{body}</table:table></office:body>')
+
+
+def markup(rows: pl.DataFrame, around: str, row_tag: str, cell_tag: str | None) -> bytes:
+    cells = (f"<{cell_tag or name}>" + pl.col(name).fill_null("") + f"</{cell_tag or name}>" for name in NAMES)
+    lines = rows.cast(pl.String).select(pl.concat_str(pl.lit(f"<{row_tag}>"), *cells, pl.lit(f"</{row_tag}>\n")))
+    return around.format("".join(lines.to_series())).encode()
+
+
+FORMATS: dict[str, Callable[[pl.DataFrame], bytes]] = {
+    "csv": clean_csv,
+    "csv-quoted": lambda rows: rows.write_csv(quote_style="always").encode(),
+    "csv-continental": continental_csv,
+    "csv-report": report_csv,
+    "csv-utf16": lambda rows: rows.write_csv(separator="\t").encode("utf-16"),
+    "xlsx": written(pl.DataFrame.write_excel),
+    "xls": written(write_xls),
+    "ods": written(write_ods),
+    "json": lambda rows: json.dumps({"rows": rows.cast({"amount": pl.Float64}).to_dicts()}, default=str).encode(),
+    "jsonl": lambda rows: rows.cast({"amount": pl.Float64}).write_ndjson().encode(),
+    "xml": lambda rows: markup(rows, "<despatches>{}</despatches>", "despatch", None),
+    "html": lambda rows: markup(rows, f"<table><tr><th>{'<th>'.join(NAMES)}</tr>{{}}</table>", "tr", "td"),
+    "parquet": written(pl.DataFrame.write_parquet),
+}
+
+
+def timed(data: bytes, rows: pl.DataFrame, rounds: int) -> tuple[float, float]:
+    """Median wall and CPU seconds, after a first round that warms up and is checked."""
+    walls, cpus = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        content: Content = data
+        if len(data) > IN_MEMORY:
+            content = Path(folder, "file")
+            content.write_bytes(data)
+        table = read_table(content, READING, Hints(), Path(folder))
+        if not table.lazy().select(NAMES).collect().equals(rows):
+            raise SystemExit("a file was misread")
+        for _ in range(rounds):
+            wall, cpu = time.perf_counter(), time.process_time()
+            read_table(content, READING, Hints(), Path(folder))
+            walls.append(time.perf_counter() - wall)
+            cpus.append(time.process_time() - cpu)
+    return statistics.median(walls), statistics.median(cpus)
+
+
+def read_watching_memory(path: Path) -> tuple[int, float, int]:
+    """Rows, seconds and the most resident memory seen. Runs in a process of its own."""
+    process, done = psutil.Process(), threading.Event()
+    seen = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.005):
+            seen.append(process.memory_info().rss)
+
+    threading.Thread(target=watch).start()
+    start = time.perf_counter()
+    try:
+        return read_table(path, READING, Hints(), path.parent).row_count, time.perf_counter() - start, max(seen)
+    finally:
+        done.set()
+
+
+def stream(name: str, rows: pl.DataFrame, count: int) -> None:
+    header, body = FORMATS[name](rows).split(b"\n", 1)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "huge")
+        with path.open("wb") as target:
+            target.writelines([header, b"\n", *[body] * (count // rows.height)])
+        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+            read, seconds, peak = pool.submit(read_watching_memory, path).result()
+    print(f"{name}: {read:,} rows in {seconds:.1f} s, with at most {peak >> 20} MiB resident")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--rows", type=int, default=100_000, help="rows of the large files")
+    parser.add_argument("--huge", type=int, default=5_000_000, help="rows of the streamed files; 0 for none")
+    parser.add_argument("--only", default=",".join(FORMATS), help="formats, with commas between")
+    options = parser.parse_args()
+    rows, names = despatches(options.rows), options.only.split(",")
+    print(f"| Format | {SMALL} rows, CPU ms | Rows | Wall s | CPU s | Rows a second |\n|---|--:|--:|--:|--:|--:|")
+    for name in names:
+        few, many = rows.head(SMALL), rows.head(MOST_ROWS.get(name, rows.height))
+        _, small = timed(FORMATS[name](few), few, rounds=50)
+        wall, cpu = timed(FORMATS[name](many), many, rounds=3)
+        print(f"| {name} | {small * 1000:.1f} | {many.height:,} | {wall:.2f} | {cpu:.2f} | {many.height / wall:,.0f} |")
+    for name in ("csv", "csv-continental"):
+        if name in names and options.huge:
+            stream(name, rows, options.huge)
+
+
+if __name__ == "__main__":
+    main()

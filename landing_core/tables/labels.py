@@ -1,0 +1,32 @@
+"""The words by which a report marks a row that is not data. Each pattern suits both Python and Polars."""
+
+# How the label of a totals row starts or ends, in the languages that partners most often write in.
+_TOTAL = (
+    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|al|le|ux|lt)|sum|summe|summa|suma|gesamt(?:summe|betrag)?|zwischensumme"
+    r"|razem|итого|合計|合计"
+)
+_AVERAGE = "average|avg|mean|durchschnitt|moyenne"
+_ROWS = "(?:row|record|line)s?"
+
+MAY_BE_TOTAL = rf"(?i:^\W{{0,4}}(?:{_TOTAL}|{_AVERAGE})(?:\W|$)|(?:^|\W)(?:{_TOTAL})[ :*]{{0,4}}$)"
+# "Total for Leeds" is a label, "Total Leeds" may be one, and "Total Ltd" is a customer.
+IS_TOTAL = (
+    rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
+    r"(?:\W*$|\s*[:(]| (?:for|of|all|amount|value|due|net|gross|sum|général|general|generale)\b)"
+)
+IS_COMPANY = r"(?i)\b(?:ltd|limited|plc|inc|llc|llp|corp|co|gmbh|ag|sa|sas|bv|nv|group|energies)\W*$"
+IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
+
+ROW_COUNT = (
+    rf"(?i:^\W{{0,9}}(?:(?:total |number of |no\.? of ){_ROWS}|(?:total )?{_ROWS}[ _]?count|rows|records|count"
+    r"|trailer|trl|footer|eof)(?:[ :=]+[0-9]|\W*$)"
+    r"|^\W{0,9}(?:total\W+)?[0-9][0-9,]* (?:row|record)(?:s|\(s\))?(?: [a-z]+)?\W*$)"
+)
+RULE = r"^[-=_*+~ ]{3,}$"
+NOTE = (
+    r"(?i:^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
+    r"(?:\s*:| (?:by|on|at|from|with|date|[0-9]))|page [0-9]|end of (?:report|file|data|list|export|statement)|end\W*$"
+    r"|(?:source|notes?|disclaimer)\s*:|(?:strictly |private and )?confidential(?:\W*$|\s*[-–:,.])|copyright |©"
+    r"|all (?:amounts|prices|figures) ))"
+)
+NIL_RETURN = r"(?i:^\W{0,9}(?:no (?:data|rows|records|results|transactions)(?:\W|$)|nil return|nothing to report))"

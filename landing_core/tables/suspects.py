@@ -1,0 +1,81 @@
+"""Pick out, in Polars, the few rows of a batch that might not be data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import polars as pl
+
+from landing_core.tables import labels
+from landing_core.tables.grid import Row
+from landing_core.tables.totals import Number
+from landing_core.tables.values.base import ColumnReader
+
+
+@dataclass(frozen=True)
+class Suspect:
+    row: int
+    cells: Row
+    figures: Mapping[str, Number]  # what it has in the number columns
+    is_at_end: bool  # no plain data follows
+    follows_gap: bool
+    label: str | None  # a cell that reads like the label of a total
+    word_count: int  # its filled columns that are not numbers, the label aside
+    is_thin: bool  # it lacks one of those that the other rows tend to have
+    is_sparse: bool  # about half of its cells are empty, or more
+    is_note: bool  # it starts as a footer does, and no fuller row starts so
+    is_odd: bool  # it is one cell, much wordier than the others of its column
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell]
+
+    @property
+    def is_bare(self) -> bool:
+        return self.is_thin and not self.word_count
+
+
+def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, starts: Sequence[str]) -> pl.DataFrame:
+    """For each row of trimmed cells: whether it is blank, whether it is a suspect, and the traits of a Suspect.
+
+    `starts` are the cells, in lower case, that a repeated title or header would start with.
+    """
+    nulls = cells.null_count().row(0)
+    wordy = [reader.place for reader in readers if not reader.column.is_number]
+    usual = [place for place in wordy if nulls[place] * 3 <= cells.height * 2]
+    texts = [reader.place for reader in readers if reader.column.kind == "text"]
+    first, filled, label = pl.col("first"), pl.col("filled"), pl.col("label")
+    rows = cells.with_columns(first=pl.coalesce(pl.all()), filled=pl.sum_horizontal(pl.all().is_not_null()))
+    rows = rows.with_columns(
+        label=pl.coalesce(_if_label(cell) for cell in (first, *map(pl.nth, texts))),
+        is_thin=pl.any_horizontal(False, *(pl.nth(place).is_null() for place in usual)),
+        is_sparse=filled * 2 <= width + 1,
+        says_note=first.str.contains(labels.NOTE),
+    )
+    # Counting spaces is dear, and most batches have no lone cell to count them for.
+    places = range(min(cells.width, 3) if width >= 3 and (rows["filled"] == 1).any() else 0)
+    spaces = [pl.nth(place).str.count_matches(" ", literal=True) for place in places]
+    traits = rows.select(
+        "label",
+        word_count=pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy)),
+        is_thin=pl.col("is_thin"),
+        is_sparse=pl.col("is_sparse"),
+        is_note=pl.col("says_note") & ~(pl.col("says_note") & ~pl.col("is_sparse")).any(),
+        is_odd=(filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
+    ).with_columns(pl.selectors.boolean().fill_null(False))
+    is_suspect = pl.any_horizontal(
+        label.is_not_null() & ((label == first) | pl.col("is_thin")),
+        pl.col("is_thin") & (pl.col("word_count") == 0),
+        first.str.to_lowercase().is_in(starts),
+        first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}"),
+        "is_note",
+        "is_odd",
+    )
+    return (
+        traits.with_columns(rows["first"], is_blank=rows["filled"] == 0)
+        .with_columns(is_suspect=is_suspect.fill_null(False) & ~pl.col("is_blank"))
+        .drop("first")
+    )
+
+
+def _if_label(cell: pl.Expr) -> pl.Expr:
+    return pl.when(cell.str.contains(labels.MAY_BE_TOTAL)).then(cell)
