@@ -167,12 +167,16 @@ def load_in_step(url, folder, barrier, own):
     """Each round starts with a first load, of a feed of its own and of one that the other process loads too."""
     destination = open_destination(url, folder)
     rows = {str(n): n for n in range(500)}
-    for number in range(4):
-        barrier.wait(60)
-        destination.load(make_feed(f"own_{own}_{number}", table=f"{own}_{number}"), [load(1, 1, rows)])
-        for sequence in (1, 2 + (own == "left"), 4):
+    try:
+        for number in range(4):
             barrier.wait(60)
-            destination.load(make_feed(f"shared_{number}"), [load(sequence, 1, rows)])
+            destination.load(make_feed(f"own_{own}_{number}", table=f"{own}_{number}"), [load(1, 1, rows)])
+            for sequence in (1, 2 + (own == "left"), 4):
+                barrier.wait(60)
+                destination.load(make_feed(f"shared_{number}"), [load(sequence, 1, rows)])
+    except Exception:
+        barrier.abort()
+        raise
 
 
 def test_two_processes_never_double_rows(warehouse):

@@ -84,7 +84,7 @@ class Database(ABC):
 
     @abstractmethod
     def lock(self, name: str) -> None:
-        """Keep out other writers who ask for that name, until the transaction ends."""
+        """Keep out other writers who ask for that name, until the transaction ends. Ask before changing rows."""
 
     @abstractmethod
     def query(self, sql: str) -> Sequence[Sequence[Any]]: ...

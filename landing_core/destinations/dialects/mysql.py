@@ -80,7 +80,7 @@ class MySQL(Database):
     def _begin(self, writing: bool) -> None:
         """Autocommit is off, so that another transaction follows when DDL commits this one."""
         self.execute(f"SET SESSION TRANSACTION ISOLATION LEVEL {'READ COMMITTED' if writing else 'REPEATABLE READ'}")
-        self.execute("START TRANSACTION")  # on MySQL even SHOW starts one, whose old view of the receipts must go
+        self.execute("START TRANSACTION")  # or one that connecting began would go on, at its old level
 
     def _commit(self) -> None:
         super()._commit()
@@ -93,6 +93,8 @@ class MySQL(Database):
         key = hashlib.sha256(f"{self.default_schema}/{name}".encode()).hexdigest()[:32]
         if self.query(f"SELECT GET_LOCK('feeddock_{key}', {LOCK_SECONDS})")[0][0] != 1:
             raise pymysql.OperationalError(f"another process has been loading for over {LOCK_SECONDS} seconds")
+        # MySQL's catalogue would go on showing the time before the wait. No row has been changed yet.
+        self.execute("START TRANSACTION")
 
     def query(self, sql: str) -> Sequence[Sequence[Any]]:
         with self._connection.cursor() as cursor:
