@@ -3,11 +3,11 @@
 import random
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, insert
-from sqlmodel import SQLModel
+from sqlalchemy import Connection, Dialect, insert
 
 from feeddock.startup import read_settings
 from landing_core.chasing.check import check
@@ -109,19 +109,38 @@ def _date(rows: "_Rows", feed: Feed, day: date, fate: str) -> None:
         rows.file(feed, day, times.opens_at + _HOUR if fate == "on time" else times.late_until, "loaded", 1)
 
 
+class _Table:
+    """Rows go straight to the driver: converting each value afresh would take most of the time."""
+
+    def __init__(self, model: Any, dialect: Dialect) -> None:
+        columns = model.__table__.columns
+        self.statement = str(insert(model).compile(dialect=dialect))
+        self.waiting: list[tuple[Any, ...]] = []
+        converters = {one.name: one.type.dialect_impl(dialect).bind_processor(dialect) for one in columns}
+        self._converters = {name: lru_cache(4096)(convert) for name, convert in converters.items() if convert}
+        self._defaults = dict.fromkeys(converters)
+        for name, field in model.model_fields.items():
+            if not field.is_required():
+                value = field.get_default(call_default_factory=True)
+                self._defaults[name] = convert(value) if (convert := converters[name]) else value
+
+    def add(self, values: dict[str, Any]) -> None:
+        for name in values.keys() & self._converters.keys():
+            values[name] = self._converters[name](values[name])
+        self.waiting.append(tuple((self._defaults | values).values()))
+
+
 class _Rows:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._waiting: dict[type[SQLModel], list[dict[str, Any]]] = {Arrival: []}  # before the files that name them
-        self._defaults: dict[type[SQLModel], dict[str, Any]] = {}
+        # In this order, so that arrivals are written before the files that name them.
+        models = (Arrival, File, Event, Reported, FeedState, Watch, Expectation, Waiver, Look, Bookmark)
+        self._tables = {model: _Table(model, connection.dialect) for model in models}
         self.files: int = connection.exec_driver_sql("SELECT coalesce(max(id), 0) FROM files").scalar_one()
 
-    def add(self, table: type[SQLModel], /, **values: Any) -> None:
-        if table not in self._defaults:
-            optional = ((name, one) for name, one in table.model_fields.items() if not one.is_required())
-            self._defaults[table] = {name: one.get_default(call_default_factory=True) for name, one in optional}
-        self._waiting.setdefault(table, []).append(self._defaults[table] | values)
-        if len(self._waiting[table]) >= 20_000:
+    def add(self, model: Any, /, **values: Any) -> None:
+        self._tables[model].add(values)
+        if len(self._tables[model].waiting) >= 20_000:
             self.flush()
 
     def file(
@@ -140,7 +159,7 @@ class _Rows:
             self.add(Reported, file_id=number, status=status)
 
     def flush(self) -> None:
-        for table, rows in self._waiting.items():
-            if rows:
-                self._connection.execute(insert(table), rows)
-                rows.clear()
+        for table in self._tables.values():
+            if table.waiting:
+                self._connection.exec_driver_sql(table.statement, table.waiting)
+                table.waiting = []

@@ -103,7 +103,7 @@ def of_outbox(bulletin: Bulletin, session: Session, survey: Survey, unsent: Sequ
             headline = f"Our {message.kind} to {listed(message.recipients)} bounced"
             detail = f"{message.error} Check the contacts of {message.counterparty}; it was message {message.id}."
             bulletin.tell(Notice(Topic.BOUNCED, headline, detail, _feeds_of(message)))
-    stuck = {}
+    stuck: dict[str, Message] = {}
     for message in unsent:
         if message.stage is Stage.DRAFT and message.kind in (Kind.CHASER, Kind.REJECTION):
             if bulletin.raises(f"draft {message.id}"):

@@ -13,8 +13,8 @@ from landing_core.patterns import matches
 from landing_core.settings import Settings
 
 
-def ask_sender(dock: Dock, file_id: int, note: str | None, actor: str) -> Message:
-    """Ask the contacts of whoever sent a file: never its From line. A draft, unless they are chased by "auto"."""
+def ask_sender(dock: Dock, file_id: int, note: str | None, actor: str, draft: bool = False) -> Message:
+    """Ask the contacts of whoever sent a file: never its From line. With `chase = "auto"` it goes unless `draft`."""
     settings, note = dock.settings, note or ""
     if len(note) > LONGEST_BODY:
         raise UsageError(f"A note may have {LONGEST_BODY:,} characters at most.")
@@ -23,7 +23,7 @@ def ask_sender(dock: Dock, file_id: int, note: str | None, actor: str) -> Messag
         if file is None:
             raise UsageError(f"There is no file {file_id}.")
         message = _addressed(dock, Kind.QUESTION, _counterparty_of(settings, file))
-        if settings.counterparties[message.counterparty or ""].chase == "auto":
+        if settings.counterparties[message.counterparty or ""].chase == "auto" and not draft:
             message.stage, message.released_by = Stage.QUEUED, actor
         if file.verified:
             message.thread = thread_of(session.get_one(Arrival, file.arrival_id))

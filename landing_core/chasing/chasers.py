@@ -107,9 +107,8 @@ def write_chasers(session: Session, survey: Survey, owed: dict[Slot, Owed], unse
         if slot not in spoken_for and (one.is_proven or slot in written):
             groups[one.counterparty, one.due.rung].append(one.due)
     for (name, rung), dues in groups.items():
-        message = digests.pop((name, rung), None) or Message(
-            kind=Kind.CHASER, stage=Stage.DRAFT, created_at=survey.now, counterparty=name, rung=rung
-        )
+        new = Message(kind=Kind.CHASER, stage=Stage.DRAFT, created_at=survey.now, counterparty=name, rung=rung)
+        message = digests.pop((name, rung), new)
         _write(survey, message, sorted(dues, key=lambda due: (due.business_date, due.slot)))
         session.add(message)
     for message in digests.values():

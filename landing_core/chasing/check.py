@@ -41,7 +41,7 @@ def look_now(dock: Dock, sources: Sequence[str]) -> list[str]:
     faults = []
     for source in sources:
         with suppress(Busy):  # its own process is looking, and the next check has the result
-            if not (look := collect(dock, source)).ok:
+            if not (look := collect(dock, source)).ok and "waiting" not in look.details:
                 faults.append(f"{source}: {look.error}")
     return faults + process(dock, {feed.name for source in sources for feed in dock.settings.feeds_of(source)}).faults
 

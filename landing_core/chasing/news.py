@@ -69,7 +69,12 @@ def _webhook(event: Event, file: File | None, now: datetime) -> Message:
     }
     subject = f"{event.feed} for {day}: {event.action}"
     return Message(
-        kind=Kind.WEBHOOK, stage=Stage.QUEUED, created_at=now, target=event.feed, subject=subject, body=json.dumps(body)
+        kind=Kind.WEBHOOK,
+        stage=Stage.QUEUED,
+        created_at=now,
+        target=event.feed or "",
+        subject=subject,
+        body=json.dumps(body),
     )
 
 

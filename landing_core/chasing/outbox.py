@@ -36,7 +36,8 @@ def messages(
 
 def counts(dock: Dock) -> dict[Stage, int]:
     with dock.manifest.read() as session:
-        return dict(session.exec(select(Message.stage, func.count()).group_by(Message.stage)).all())
+        found = session.exec(select(Message.stage, func.count()).group_by(Message.stage))
+        return {Stage(stage): count for stage, count in found}
 
 
 def read(dock: Dock, message_id: int) -> Message:

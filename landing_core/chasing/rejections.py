@@ -31,7 +31,8 @@ def write_rejections(session: Session, survey: Survey, news: Sequence[File], uns
     settings = survey.settings
     for message in (one for one in unsent if one.kind is Kind.REJECTION):
         cases = [case for case in message.cases if still_stands(session, case)]
-        if not cases or message.counterparty not in settings.counterparties:
+        party = settings.counterparties.get(message.counterparty or "")
+        if not cases or party is None or party.chase == "off":
             message.stage = Stage.WITHDRAWN
         elif cases != message.cases and not (message.edited_by or message.released_by):
             _write(session, settings, message, cases)
@@ -68,8 +69,8 @@ def thread_of(arrival: Arrival) -> list[str]:
 
 def _came_from_them_once(session: Session, settings: Settings, file: File) -> bool:
     """Not by way of a colleague, and not the same bytes again: a robot that resends must not start a loop."""
-    same_bytes = session.exec(select(File.id, File.feed, File.business_date).where(File.sha256 == file.sha256))
-    is_repeat = any(other < file.id and slot == [file.feed, file.business_date] for other, *slot in same_bytes)
+    earlier = session.exec(select(File).where(File.sha256 == file.sha256, File.id < file.id))
+    is_repeat = any((other.feed, other.business_date) == (file.feed, file.business_date) for other in earlier)
     return file.verified and not file.forwarded_by and file.source in settings.sources and not is_repeat
 
 

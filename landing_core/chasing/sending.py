@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from sqlalchemy import func, literal
-from sqlmodel import Session, col, update
+from sqlmodel import Session, UTCDateTime, col, update
 
 from landing_core.audit import AUTOMATIC, record
 from landing_core.chasing.transports import Bounced, Declined, Transports, url_of
@@ -79,7 +79,7 @@ def _attempt(dock: Dock, transports: Transports, message: Message) -> FeeddockEr
 def _note_contact(session: Session, dock: Dock, message: Message) -> None:
     now, cases = message.sent_at or dock.now(), message.cases
     if message.kind is Kind.CHASER:
-        first = func.coalesce(col(Expectation.chased_at), literal(now, col(Expectation.chased_at).type))
+        first = func.coalesce(col(Expectation.chased_at), literal(now, UTCDateTime()))
         climb = update(Expectation).values(rung=message.rung + 1, chased_at=first)
         for_each_slot(session, climb, [case.slot for case in cases if case.slot])
     said = f"Sent {message.kind} {message.id} to {listed(message.recipients)}. {message.error or ''}".strip()

@@ -78,7 +78,7 @@ def board(
         outstanding = _outstanding(survey)
         worst = {name: str(slots[0].state) for name, slots in outstanding.items()}
         by_feed = select(col(File.feed), func.count()).where(col(File.status) == Status.HELD).group_by(col(File.feed))
-        held = dict(session.connection().execute(by_feed).all())
+        held = {feed or "": count for feed, count in session.connection().execute(by_feed)}
 
         def rank(feed: Feed) -> tuple[int, bool, bool, str]:
             severity = SEVERITY[outstanding[feed.name][0].state] if feed.name in worst else len(State)

@@ -34,6 +34,7 @@ class Stray(NamedTuple):
     file: Came  # its feed and date may be None
     sender: str | None
     dates: frozenset[date]  # that it may be for, going by its name
+    is_anyones: bool = False  # a mail that the mailbox would not hand over, nor say who sent it
 
 
 class OurSide:
@@ -60,6 +61,8 @@ class OurSide:
 
     def _stray(self, file: Came, sender: str | None, reason: Reason | None) -> Stray | None:
         feed, day = self._settings.feeds.get(file.feed), file.business_date
+        if reason is Reason.UNFETCHED:
+            return Stray(file, sender, frozenset(), is_anyones=not sender)
         if not day:
             written = [one for one in dates_in(file.filename, file.arrived_at.date()) if not one.is_month]
             return Stray(file, sender, frozenset().union(*(one.readings for one in written)))
@@ -92,7 +95,7 @@ class OurSide:
             for day in stray.dates:
                 named[day].append(stray)
 
-        claims: dict[Came, list[tuple[bool, float, date, Slot]]] = defaultdict(list)
+        claims: dict[Stray, list[tuple[bool, float, date, Slot]]] = defaultdict(list)
         for due in empty:
             feed = self._settings.feeds[due.feed]
             start, end = _reach(feed, due)
@@ -100,28 +103,32 @@ class OurSide:
             for stray in {*by_name, *self._strays[bisect_right(arrivals, start) : bisect_right(arrivals, end)]}:
                 likeness = self._likeness(feed, due.part, stray)
                 if likeness is not None and _may_be_for(stray, due.business_date):
-                    claims[stray.file].append((stray not in by_name, -likeness, due.business_date, due.slot))
+                    claims[stray].append((stray not in by_name, -likeness, due.business_date, due.slot))
 
         found: dict[Slot, Came] = {}
-        for file in sorted(claims, key=lambda file: file.id):
+        for stray in sorted(claims, key=lambda stray: stray.file.id):
             # By the date in its name, then the likest name, then the earliest date, then a slot not yet held.
-            *_, slot = min(claims[file], key=lambda claim: (*claim[:3], claim[3] in found, claim[3]))
-            found.setdefault(slot, file)
+            ranked = sorted(claims[stray], key=lambda claim: (*claim[:3], claim[3] in found, claim[3]))
+            for *_, slot in ranked if stray.is_anyones else ranked[:1]:
+                found.setdefault(slot, stray.file)
         return found
 
     def _likeness(self, feed: Feed, part: str, stray: Stray) -> float | None:
+        """None if it cannot be this feed's."""
         file = stray.file
         if file.feed not in (None, feed.name) or (part and base_part(file.part) not in ("", part)):
             return None
-        if file.feed is None and not _has_the_name(feed, file.filename, generic=False):
-            if stray.sender is not None:
-                if not matches(stray.sender, feed.senders):
-                    return None
-            elif file.source not in feed.source or not (
-                _similarity(feed, part, file.filename) >= _ALIKE or self._is_theirs_alone(feed, file.source)
-            ):
-                return None
-        return _similarity(feed, part, file.filename)
+        if file.feed or _has_the_name(feed, file.filename, generic=False):
+            is_plausible = True
+        elif stray.sender:
+            is_plausible = matches(stray.sender, feed.senders)
+        else:
+            is_plausible = file.source in feed.source and (
+                stray.is_anyones
+                or _similarity(feed, part, file.filename) >= _ALIKE
+                or self._is_theirs_alone(feed, file.source)
+            )
+        return _similarity(feed, part, file.filename) if is_plausible else None
 
     def _is_theirs_alone(self, feed: Feed, source: str) -> bool:
         return all(

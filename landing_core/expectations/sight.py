@@ -15,6 +15,7 @@ from landing_core.settings.source import next_run
 
 OVERDUE_AFTER = timedelta(minutes=15)  # past the time of its next look
 
+_LONGEST_WAIT = timedelta(minutes=30)  # for a mail that is being scanned, before it counts as an outage
 _STARTED, _ID = col(Look.started_at), col(Look.id)
 _GOOD = col(Look.ok) == True  # noqa: E712 - an index serves "=" but not "IS"
 
@@ -71,9 +72,9 @@ def sight_of(session: Session, settings: Settings, source: str, now: datetime) -
         health = Health.OVERDUE if now > next_look_at + OVERDUE_AFTER else Health.OK
         return Sight(source, health, last.finished_at, last.started_at, unsettled=tuple(last.unsettled))
     good = connection.execute(_looks()["last good"], {"source": source}).first()
-    failed = select(func.count()).where(col(Look.source) == source, col(Look.ok) == False)  # noqa: E712
-    failures = connection.scalar(failed.where(good.started_at <= _STARTED) if good else failed) or 1
-    health = Health.WAITING if "waiting" in last.details else Health.FAILING
+    failed = select(func.count(), func.min(_STARTED)).where(col(Look.source) == source, col(Look.ok) == False)  # noqa: E712
+    failures, since = connection.execute(failed.where(good.started_at <= _STARTED) if good else failed).one()
+    health = Health.WAITING if "waiting" in last.details and now - since < _LONGEST_WAIT else Health.FAILING
     return Sight(source, health, last.finished_at, good.started_at if good else None, last.error, failures)
 
 

@@ -168,3 +168,5 @@ class Survey:
         for standing in standings.values():
             if standing.state in ABSENT and (doubt := unread.get(standing.due.feed)):
                 standing.state, standing.note = State.UNKNOWN, doubt
+                if any(sight.unsettled for sight in self.sights_of(self.settings.feeds[standing.due.feed])):
+                    standing.wants_look_after = self.now

@@ -6,7 +6,7 @@ import pytest
 
 from landing_core.chasing import outbox
 from landing_core.chasing.check import check
-from landing_core.delivery import Batch, Collector, Delivery
+from landing_core.delivery import Batch, Collector, Delivery, PollFailed
 from landing_core.errors import Unavailable
 from landing_core.expectations.dates import calendar
 from landing_core.landing.collecting import collect
@@ -28,7 +28,7 @@ class Mailbox(Collector):
     """Gives each mail once its time has come."""
 
     def __init__(self):
-        self.waiting, self.is_down, self.looks = [], False, 0
+        self.waiting, self.is_down, self.is_scanning, self.looks = [], False, False, 0
 
     def put(self, raw, arrived_at, junk=False):
         self.waiting.append(Delivery(raw, f"mail {len(self.waiting)} {arrived_at}", arrived_at=arrived_at, junk=junk))
@@ -37,6 +37,8 @@ class Mailbox(Collector):
         self.looks += 1
         if self.is_down:
             raise Unavailable("The mailbox does not answer.")
+        if self.is_scanning:
+            raise PollFailed("A mail is still being scanned.", {"waiting": "1"})
         here = sorted((one for one in self.waiting if one.arrived_at <= poll.now), key=lambda one: one.arrived_at)
         self.waiting = [one for one in self.waiting if one.arrived_at > poll.now]
         yield Batch(here)

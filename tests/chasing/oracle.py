@@ -21,12 +21,12 @@ HOLIDAYS = {
 }
 ZONES = ("Europe/London", "America/New_York", "Europe/Berlin", "Asia/Kolkata", "Australia/Sydney")
 WEEKLY = {"daily": "0123456", "mon-fri": "01234", "mon,thu": "03", "sat": "5", "sun": "6"}
-RULES = [*["daily"] * 2, *["mon-fri"] * 4, *["mon,thu"] * 6, *["sat", "sun"] * 7]
-RULES += ["last working day", "3rd working day"] * 7
+RULES = ["daily", *["mon-fri"] * 2, *["mon,thu"] * 3, *["sat", "sun"] * 6]
+RULES += ["last working day", "3rd working day"] * 11
 # Opening, close and end of grace. Several fall in the hours that clock changes skip or repeat.
 WINDOWS = [("22:00", "02:30", "06:00"), ("20:00", "01:30", "02:30"), ("01:30", "05:00", "07:00")]
 WINDOWS += [("08:00", "10:00", "17:00"), ("17:00", "23:30", "01:30"), ("02:30", "09:00", "12:00")]
-FATES = {"on time": 55, "early": 5, "late": 8, "very late": 8, "never": 5, "resent": 6, "restated": 6}
+FATES = {"on time": 55, "early": 5, "late": 8, "very late": 12, "never": 8, "resent": 6, "restated": 6}
 FATES |= {"rejected, then corrected": 4, "rejected": 1, "renamed": 2}
 
 
@@ -101,7 +101,7 @@ class Year:
         self.slots = [self._slot(feed, day) for feed in self.feeds for day in days if feed.has(day)]
         self.outages = {source: self._spells(8) for source in SOURCES}
         switched_off, self.checks = self._spells(4), [START]
-        while (moment := self.checks[-1] + chance.randrange(2 * 60, 30 * 60) * MINUTE + MINUTE / 7) < END:
+        while (moment := self.checks[-1] + chance.randrange(2 * 60, 44 * 60) * MINUTE + MINUTE / 7) < END:
             self.checks.append(moment)
         self.checks = [one for one in self.checks if not _within(switched_off, one)] + [END]
 

@@ -1,8 +1,11 @@
 import pytest
 from sqlmodel import update
 
+from landing_core.delivery import Delivery
 from landing_core.landing.collecting import collect
 from landing_core.manifest.files import Arrival
+from landing_core.review.actions import Dismiss
+from landing_core.review.deciding import decide
 from tests import harness
 from tests.chasing.desk import MONDAY, OPS, TUESDAY, at
 
@@ -34,7 +37,7 @@ def test_the_team_is_reminded_until_someone_decides(desk):
     for when in ("15 07:00", "15 20:00", "16 07:00", "16 20:00"):
         desk.run(when)
     assert ['Probably this one: file 1, "export.csv"' in text for text in desk.told()] == [True, True]
-    desk.site.query("update files set status = 'dismissed'", "manifest.db")
+    decide(desk.dock, [1], Dismiss(), "sam")
     desk.run("16 21:00")
     assert len(desk.smtp.to(OPS)) == 1
 
@@ -100,3 +103,26 @@ def test_a_destination_that_is_down_is_ours_to_mend(desk):
     desk.run("16 08:00")
     assert "despatches is loading again" in desk.told()[1]
     assert len(desk.smtp.to(OPS)) == 1
+
+
+def test_a_mail_that_could_not_be_fetched_may_be_anybodys(desk):
+    desk.open(desk.feed("returns", filename="returns_*.csv"))
+    desk.mailbox.waiting.append(Delivery(b"", "uid 1", "mail", arrived_at=at("14 23:00"), fault="It is damaged."))
+    desk.run("15 07:00")
+    assert (desk.states(), desk.states(feed="returns"), desk.letters()) == (["in_review"], ["in_review"], [])
+
+
+def test_a_mail_that_is_being_scanned_holds_the_chaser_and_is_an_outage_only_if_it_lasts(desk):
+    desk.open().mailbox.is_scanning = True
+    desk.run("15 06:01")
+    assert (desk.states(), desk.smtp.mails) == (["unknown"], [])
+    desk.run("15 06:40")
+    assert "still being scanned" in desk.told()[0]
+
+
+def test_a_date_that_is_emptied_is_expected_again(desk):
+    desk.open().send("14 23:00")
+    desk.run("15 07:00")
+    decide(desk.dock, [1], Dismiss("Not ours"), "sam")
+    desk.run("15 08:00")
+    assert (desk.states(), len(desk.smtp.to(OPS))) == (["missing"], 1)

@@ -1,3 +1,4 @@
+import email
 import json
 import logging
 import threading
@@ -8,10 +9,12 @@ from pydantic import ValidationError
 
 from landing_core.chasing import news, outbox, sending
 from landing_core.chasing.doctor import check_channels
+from landing_core.expectations import waivers
+from landing_core.expectations.board import board
 from landing_core.manifest.files import Event
 from landing_core.settings.contacts import Counterparty, Outgoing
 from tests import harness
-from tests.chasing.desk import LADDER, MANAGER, OPS, Desk
+from tests.chasing.desk import LADDER, MANAGER, MONDAY, OPS, TUESDAY, Desk
 from tests.servers.smtp import smtp_server
 
 
@@ -161,3 +164,25 @@ def test_a_template_replaces_the_wording_and_a_broken_one_silences_nothing(desk)
 def test_wrong_contacts_are_refused(model, table, complaint):
     with pytest.raises(ValidationError, match=complaint):
         model.model_validate(table)
+
+
+def test_mail_goes_through_a_graph_mailbox(desk, graph):
+    desk.open(graph.settings(name="office"), '[outgoing]\nsource = "office"', outgoing=False).chase("15 07:00")
+    assert [email.message_from_bytes(raw)["To"] for raw in graph.sent] == [OPS, "data@acme.example"]
+
+
+def test_the_whole_round_works_on_a_postgresql_manifest(desk, listener, postgres_url):
+    desk.open(top=f'manifest = "{postgres_url}"\nwebhook = "http://{listener.place}/"', party=LADDER)
+    desk.send("15 23:00", "export.csv")
+    desk.chase("16 07:00")
+    desk.chase("16 12:00")
+    desk.send("16 12:30", None, In_Reply_To=desk.smtp.to(OPS)[0]["Message-ID"])
+    desk.send("16 13:00", "late.csv", In_Reply_To=desk.smtp.to(MANAGER)[0]["Message-ID"])
+    desk.run("16 14:00")
+    assert (desk.states(MONDAY, TUESDAY), len(listener.calls)) == (["met_late", "in_review"], 1)
+    assert "replied to our chaser" in desk.told()[-1]
+    waivers.waive(desk.dock, "despatches", TUESDAY, reason="Nothing shipped", actor="sam")
+    desk.run("16 14:01")
+    waivers.unwaive(desk.dock, "despatches", TUESDAY, actor="sam")
+    (row,) = board(desk.dock, strip=30).rows
+    assert (row.state, row.contacted, row.last_arrival_at) == ("in_review", [MANAGER], at("16 13:00"))

@@ -17,6 +17,7 @@ class Smtp:
         self.mails = []  # each with `.recipients`, from the envelope
         self.refusals = {}  # address: the answer to give for it
         self.is_down = False
+        self.needs_sign_in = False
 
     def settings(self, extra=""):
         return (
@@ -30,6 +31,8 @@ class Smtp:
     async def handle_MAIL(self, server, session, envelope, address, options):
         if self.is_down:
             return "421 4.3.2 Try again later"
+        if self.needs_sign_in and not session.authenticated:
+            return "530 5.7.0 Authentication required"
         envelope.mail_from = address
         return "250 OK"
 
@@ -62,7 +65,8 @@ def smtp_server(security="none", folder=None, password=None):
         authority.cert_pem.write_to_path(smtp.ca_file)
         options = {"ssl_context": context} if security == "tls" else {"tls_context": context, "require_starttls": True}
     if password:
-        options["auth_required"], options["auth_require_tls"] = True, security == "starttls"
+        smtp.needs_sign_in = True
+        options["auth_require_tls"] = security == "starttls"  # aiosmtpd counts only STARTTLS as encryption
         options["authenticator"] = lambda *args: AuthResult(
             success=args[-1].password == password.encode(), handled=False
         )
