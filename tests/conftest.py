@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.desk import Desk
 from tests.harness import Site
 
 pytest_plugins = [
@@ -18,3 +19,8 @@ def site(tmp_path):
     made = Site(tmp_path / "site")
     yield made
     made.close()
+
+
+@pytest.fixture
+def desk(site):
+    return Desk(site)

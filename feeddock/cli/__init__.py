@@ -1,5 +1,7 @@
 """The command line."""
 
+import atexit
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -28,6 +30,9 @@ def feeddock(config: ConfigOption = None) -> None:
 
 
 def main() -> None:
+    # Imports make a great many objects and no garbage, and collecting at Python's usual pace costs a fifth of them.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="feeddock")
     except FeeddockError as error:

@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from importlib import import_module
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url, text
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url, text
 from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
 from sqlmodel import Session, SQLModel
 
@@ -50,6 +51,22 @@ class Manifest:
             session.flush()
             session.expunge_all()
             session.rollback()
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """For a long read of one moment. SQLite's is of a copy, so that writers wait only while that is made."""
+        if not self.is_sqlite:
+            with self._faults(), self.engine.execution_options(isolation_level="REPEATABLE READ").begin() as connection:
+                connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+                yield connection
+            return
+        with self._faults(), TemporaryDirectory(dir=Path(self.engine.url.database or "").parent) as folder:
+            with self.engine.connect() as connection:
+                connection.exec_driver_sql("VACUUM INTO ?", (f"{folder}/snapshot.db",))
+            with create_engine(
+                URL.create("sqlite", database=f"{folder}/snapshot.db"), poolclass=NullPool
+            ).connect() as copy:
+                yield copy
 
     def close(self) -> None:
         self.engine.dispose()

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 HEAD = "0001"  # the newest revision in migrations/versions; a test holds the two together
 MIGRATIONS = Path(__file__).with_name("migrations")
 
-_TABLE_MODULES = ("files", "sources", "rules", "expectations", "outbox", "access")
+_TABLE_MODULES = ("files", "sources", "rules", "holds", "expectations", "outbox", "access")
 _VERSION = Table("feeddock_version", MetaData(), Column("version_num", String(32), primary_key=True))
 
 

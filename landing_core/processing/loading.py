@@ -11,7 +11,7 @@ from datetime import datetime
 from sqlmodel import Session, col, delete, insert, select, tuple_, update
 
 from landing_core.audit import AUTOMATIC
-from landing_core.destinations.base import Destination, Load, Receipt
+from landing_core.destinations.base import Destination, Load, NeedsRebuild, Receipt
 from landing_core.dock import Dock
 from landing_core.errors import Unavailable
 from landing_core.manifest.columns import storable
@@ -111,14 +111,26 @@ class Loader:
                 change.file.loaded_at = now
         if not changes or not self.feed.columns:
             return
-        # The ledger may be ahead of a manifest that was restored from a backup.
-        highest = self.destination().last_sequence(self.feed)
+        highest = self._highest_sequence()
         with self.lease.write() as session:
             state = session.get_one(FeedState, self.feed.name)
             first = max(state.load_sequence, highest) + 1
             state.load_sequence = first + len(changes) - 1
             mark_unsettled(session, [change.slot for change in changes])
         self.destination().load(self.feed, [_load(change, number, now) for number, change in enumerate(changes, first)])
+
+    def _highest_sequence(self) -> int:
+        """The ledger is ahead of a manifest that was restored from a backup, whose file ids are then used anew."""
+        highest = self.destination().last_sequence(self.feed)
+        with self.dock.manifest.read() as session:
+            known = session.get_one(FeedState, self.feed.name).load_sequence
+        # A date's rows are simply replaced when its file lands again. A part's would be doubled.
+        if highest > known and any(r.part for r in self.destination().receipts(self.feed) if r.sequence > known):
+            raise NeedsRebuild(
+                f"The table of {self.feed.name} has loads that this manifest knows nothing of. If the manifest was "
+                f"restored, collect again and run `feeddock replay --feed {self.feed.name} --rebuild`."
+            )
+        return highest
 
     def _record(self, session: Session, rulings: Sequence[Ruling]) -> None:
         if not rulings:

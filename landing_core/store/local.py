@@ -5,15 +5,16 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from landing_core.content import IN_MEMORY, Content
+from landing_core.content import IN_MEMORY, Content, reader
 from landing_core.errors import Unavailable
 from landing_core.store import Store
 
-_WRITERS = 8  # flushes that overlap share one journal commit
+_FLUSHERS = 8
+_OPEN_AT_ONCE = 128  # macOS allows a process 256 open files
 _ABANDONED_SECONDS = 86400
 _flush = getattr(os, "fdatasync", os.fsync)
 
@@ -22,19 +23,20 @@ class LocalStore(Store):
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self._drafts = self.root / ".drafts"
+        self._durable_folders: set[Path] = set()
+        self._flushers = ThreadPoolExecutor(_FLUSHERS)
 
     def put(self, contents: Mapping[str, Content]) -> None:
         if not contents:
             return
         with self._faults("write to"):
-            folders = [self.root / name for name in {key.rpartition("/")[0] for key in contents}]
-            for folder in (self._drafts, *folders):
-                folder.mkdir(parents=True, exist_ok=True)
-            self._sweep_drafts()
+            folders = {self.root / name for name in {key.rpartition("/")[0] for key in contents}}
+            if not all(folder in self._durable_folders and folder.exists() for folder in folders):
+                self._make(folders)
             items = list(contents.items())
-            with ThreadPoolExecutor(_WRITERS) as pool:
-                list(pool.map(self._write_all, filter(None, (items[n::_WRITERS] for n in range(_WRITERS)))))
-            for folder in {*folders, *(folder.parent for folder in folders), self.root, self.root.parent}:
+            for start in range(0, len(items), _OPEN_AT_ONCE):
+                self._write(items[start : start + _OPEN_AT_ONCE])
+            for folder in folders:
                 flush_folder(folder)
 
     def get(self, key: str, scratch: Path) -> Content:
@@ -53,25 +55,36 @@ class LocalStore(Store):
             (self.root / key).chmod(0o600)  # Windows will not delete a read-only file
             (self.root / key).unlink()
 
-    def _write_all(self, items: list[tuple[str, Content]]) -> None:
-        for key, content in items:
-            if not (target := self.root / key).exists():
-                self._write(target, content)
+    def _make(self, folders: set[Path]) -> None:
+        for folder in (self._drafts, *folders):
+            folder.mkdir(parents=True, exist_ok=True)
+        for parent in {*(folder.parent for folder in folders), self.root, self.root.parent}:
+            flush_folder(parent)
+        self._durable_folders |= folders
+        self._sweep_drafts()
 
-    def _write(self, target: Path, content: Content) -> None:
-        draft = self._drafts / secrets.token_hex(12)
+    def _write(self, items: list[tuple[str, Content]]) -> None:
+        """All are written before any is flushed, so that one commit of the disk's journal serves them all."""
+        drafts: dict[str, str] = {}
         try:
-            with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, 0o440)) as sink:
-                if isinstance(content, bytes):
-                    sink.write(content)
-                else:
-                    with content.open("rb") as stream:
-                        shutil.copyfileobj(stream, sink, 1 << 20)
-                sink.flush()
-                _flush(sink.fileno())
-            draft.replace(target)
+            with ExitStack() as stack:
+                handles = []
+                for key, content in items:
+                    if not os.path.exists(target := f"{self.root}/{key}"):
+                        drafts[target] = f"{self._drafts}/{secrets.token_hex(12)}"
+                        sink = stack.enter_context(open(drafts[target], "xb", opener=_read_only))
+                        with reader(content) as stream:
+                            shutil.copyfileobj(stream, sink, IN_MEMORY)
+                        sink.flush()
+                        handles.append(sink.fileno())
+                flushes = [self._flushers.submit(_flush_all, handles[n::_FLUSHERS]) for n in range(_FLUSHERS)]
+                for flush in wait(flushes).done:
+                    flush.result()
+            for target, draft in drafts.items():
+                os.replace(draft, target)
         except OSError:
-            draft.unlink(missing_ok=True)
+            for draft in drafts.values():
+                Path(draft).unlink(missing_ok=True)
             raise
 
     def _sweep_drafts(self) -> None:
@@ -88,6 +101,15 @@ class LocalStore(Store):
         except OSError as error:
             place = error.filename or self.root
             raise Unavailable(f"Could not {verb} the store at {place}: {error.strerror or error}.") from error
+
+
+def _read_only(path: str, flags: int) -> int:
+    return os.open(path, flags, 0o440)
+
+
+def _flush_all(handles: list[int]) -> None:
+    for handle in handles:
+        _flush(handle)
 
 
 def flush_folder(folder: Path) -> None:

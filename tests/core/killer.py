@@ -43,7 +43,7 @@ def die_at(fatal):
     DefaultDialect.do_commit = commit
     LocalStore.put = between_steps(LocalStore.put)
     SqlDestination.load = between_steps(SqlDestination.load)
-    Path.replace = between_steps(Path.replace)
+    os.replace = between_steps(os.replace)
 
 
 def run_once(folder, fatal=None):

@@ -1,10 +1,9 @@
 from datetime import UTC, datetime, timedelta
 
-import pytest
-
 from landing_core.catalogue import Selection, find_files
 from landing_core.delivery import Batch, Delivery
 from landing_core.landing.land import land
+from landing_core.manifest.sources import Look
 from landing_core.processing.process import process
 from tests.harness import DROP, feed, inbox, mail
 
@@ -44,6 +43,11 @@ class Desk:
         assert self.process().faults == []
         return next((file for file in reversed(self.files()) if file.arrival_id in arrivals), None)
 
+    def look(self, source):
+        """Record a look that worked and found nothing."""
+        with self.dock.manifest.write() as session:
+            session.add(Look(source=source, started_at=self.site.now, finished_at=self.site.now, ok=True))
+
     def process(self):
         return process(self.dock)
 
@@ -55,8 +59,3 @@ class Desk:
 
     def rows(self, columns="consignment, pallets", table="despatches"):
         return self.site.query(f"select {columns} from {table} order by _business_date, _file_id, _row")
-
-
-@pytest.fixture
-def desk(site):
-    return Desk(site)
