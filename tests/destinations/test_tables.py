@@ -121,3 +121,10 @@ def test_a_table_is_indexed_once_it_is_large(database, monkeypatch):
     assert "feeddock_slot" not in str(database.sql(slot))
     database.load(load(2, 2, {"a": 1}))
     assert "feeddock_slot" in str(database.sql(slot))
+
+
+def test_a_table_may_be_as_wide_as_the_docs_say(warehouse):
+    width = 190 if warehouse.kind == "mariadb" else 1000
+    value = "x" * 39 if warehouse.kind == "mariadb" else "x"  # the longest that InnoDB keeps inside the row
+    warehouse.load(load(1, 1, pl.DataFrame({f"c{n}": [value] * 3 for n in range(width)})))
+    assert warehouse.rows(f"c{width - 1}") == [(value,)] * 3
