@@ -15,9 +15,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+import psutil
+
 from collectors.portal.evidence import Witness
 from collectors.portal.messages import Event, Finished, Job, MailWanted, Note, TimeIsUp
-from collectors.portal.process import OUT_OF_TIME, end_descendants
+from collectors.portal.process import OUT_OF_TIME, end_processes
 from collectors.portal.tasks import perform
 from collectors.portal.traffic import Outage
 
@@ -57,7 +59,7 @@ class Pipes:
                 else:
                     self._answers.put(message)
         finally:  # the pipe closes however the parent ends
-            end_descendants(os.getpid())
+            end_processes(psutil.Process().children(recursive=True))
             shutil.rmtree(os.environ["TMPDIR"], ignore_errors=True)
             os._exit(1)
 

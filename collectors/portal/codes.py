@@ -2,6 +2,7 @@
 
 import re
 import time
+import warnings
 from collections.abc import Callable
 from datetime import UTC, datetime
 
@@ -78,6 +79,7 @@ def code_in(text: str, pattern: str | None = None) -> str | None:
 
 
 def _generator(key: str) -> pyotp.TOTP:
+    warnings.filterwarnings("ignore", message=".*OTP secret")  # its length is the portal's choice
     try:
         generator = pyotp.parse_uri(key) if key.startswith("otpauth:") else pyotp.TOTP(re.sub(r"[\s-]", "", key))
         if isinstance(generator, pyotp.TOTP) and generator.byte_secret():

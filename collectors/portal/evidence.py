@@ -7,13 +7,13 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from playwright.sync_api import Error, Locator, Page, StorageState
 
-from collectors.portal.messages import Failure, Job
+from collectors.portal.messages import LOAD_SCRIPT, Failure, Job
 from collectors.portal.redaction import HIDDEN, SHORTEST_COOKIE, Redactor
 from collectors.portal.script import line_of
 from landing_core.errors import FeeddockError
 from landing_core.wording import first_line
 
-LARGEST_PAGE = 5 << 20  # characters of a page that are kept
+LARGEST_PAGE = 2 << 20  # characters of a page that are kept
 PATIENCE = 5000  # milliseconds for each exhibit; the page may have hung
 
 _TYPED_INTO = "textarea, input:not([type=submit], [type=button], [type=checkbox], [type=radio])"
@@ -29,7 +29,7 @@ class Witness:
 
     def __init__(self, job: Job) -> None:
         self._script = job.script
-        self.step = "load the script"
+        self.step = LOAD_SCRIPT
         self.running: object = None  # the script's function
         self.redact = Redactor(job.secrets.values())
         for address in (job.url, *job.secrets.values()):  # an otpauth:// address holds the key
@@ -65,7 +65,7 @@ class Witness:
             markup = root.inner_html(timeout=PATIENCE)
             with suppress(Error):  # an error page has no storage
                 self.redact.add_stored(root.evaluate(_STORED, timeout=PATIENCE))
-            exhibits["page.html"] = _without_secrets(markup[:LARGEST_PAGE], self.redact)
+            exhibits["page.html"] = _without_secrets(markup[: markup.rfind(">", 0, LARGEST_PAGE) + 1], self.redact)
             exhibits["screenshot.png"] = page.screenshot(mask=list(self._masks(page)), timeout=PATIENCE)
         return exhibits
 
@@ -75,13 +75,13 @@ class Witness:
                 continue
             yield frame.locator(_TYPED_INTO)
             shown = frame.locator(":root").evaluate(_SHOWN, timeout=PATIENCE)
-            yield from map(frame.get_by_text, set(self.redact.found_in(shown)))
+            yield from map(frame.get_by_text, set(self.redact.found_in(shown[:LARGEST_PAGE])))
 
 
 _STORED = "() => [localStorage, sessionStorage].flatMap(Object.values).filter(value => value.length > 12)"
 _SHOWN = """root => {
-    const text = node => node.textContent + [...node.querySelectorAll("*")]
-        .map(inner => inner.shadowRoot ? text(inner.shadowRoot) : inner.matches("input") ? inner.value : "").join(" ");
+    const text = node => (node.innerText ?? node.textContent) + [...node.querySelectorAll("*")]
+        .map(inner => inner.shadowRoot ? ` ${text(inner.shadowRoot)}` : "").join("");
     return text(root);
 }"""
 

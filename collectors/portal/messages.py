@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
     from landing_core.delivery import ReceivedMail
 
+LOAD_SCRIPT, START_BROWSER = "load the script", "start the browser"  # the first steps of every run
+
 
 @dataclass(frozen=True)
 class Job:

@@ -12,7 +12,19 @@ from contextlib import suppress
 from datetime import datetime
 from typing import TYPE_CHECKING
 
-from collectors.portal.messages import Event, Failure, Finished, Job, MailWanted, Step, TimeIsUp
+import psutil
+
+from collectors.portal.messages import (
+    LOAD_SCRIPT,
+    START_BROWSER,
+    Event,
+    Failure,
+    Finished,
+    Job,
+    MailWanted,
+    Step,
+    TimeIsUp,
+)
 from landing_core.errors import FeeddockError
 
 if TYPE_CHECKING:
@@ -40,7 +52,8 @@ class Child:
         self._seconds = seconds
         self._read_mail = read_mail
         self._process: subprocess.Popen[bytes] | None = None
-        self._sending = threading.Lock()
+        self._family: list[psutil.Process] = []
+        self._sending, self._ending = threading.Lock(), threading.Lock()
         self._over = threading.Event()
         self._out_of_time = False
 
@@ -57,6 +70,7 @@ class Child:
                 env=passed_on | dict.fromkeys(("TMPDIR", "TEMP", "TMP"), temporary),
                 start_new_session=True,  # Ctrl-C is for the parent
             ) as self._process:
+                self._family = [psutil.Process(self._process.pid)]
                 threading.Thread(target=self._keep_time, daemon=True).start()
                 try:
                     self._send(self._job)
@@ -67,13 +81,12 @@ class Child:
 
     def end(self) -> None:
         self._over.set()
-        if self._process and self._process.poll() is None:
-            end_descendants(self._process.pid)
-            self._process.kill()
+        with self._ending:
+            end_processes(with_descendants(self._family))
 
     def _listen(self, process: "subprocess.Popen[bytes]") -> Generator[Event, None, Finished]:
         assert process.stdout
-        step = "load the script"
+        step = LOAD_SCRIPT
         while True:
             try:
                 event = pickle.load(process.stdout)
@@ -84,9 +97,12 @@ class Child:
                 return event
             if isinstance(event, MailWanted):
                 self._send(self._mail(event))
-            else:
-                step = event.name if isinstance(event, Step) else step
-                yield event
+                continue
+            if isinstance(event, Step):
+                if step == START_BROWSER:  # note it now: should the child die, its browser is nobody's descendant
+                    self._family = with_descendants(self._family)
+                step = event.name
+            yield event
 
     def _mail(self, wanted: MailWanted) -> Sequence["ReceivedMail"] | str:
         try:
@@ -108,14 +124,17 @@ class Child:
                 self.end()
 
 
-def end_descendants(pid: int) -> None:
+def with_descendants(elders: Sequence[psutil.Process]) -> list[psutil.Process]:
     """The browser puts itself in a process group of its own, so it is found by descent."""
-    import psutil
+    family: dict[psutil.Process, None] = {}
+    for elder in elders:
+        if elder not in family:
+            with suppress(psutil.Error):
+                family |= dict.fromkeys([elder, *elder.children(recursive=True)])
+    return list(family)
 
-    try:
-        family = psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
-        return
+
+def end_processes(family: Sequence[psutil.Process]) -> None:
     for process in family:
         with suppress(psutil.Error):
             process.kill()

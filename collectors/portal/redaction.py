@@ -8,8 +8,9 @@ from html.entities import codepoint2name
 
 HIDDEN = "[hidden]"
 SHORTEST_COOKIE = 6  # shorter values are words such as "true" and "en-GB"
+MOST_TOKENS = 50  # in one stored value; one with more is a cache of the site's data
 
-_TOKEN = re.compile(r"[\w.~+/=%-]{16,}")
+_TOKEN = re.compile(r"[\w.~+/=%-]{16,4096}")
 _QUERY = re.compile(r"(?<=://)([^\s\"'?#]{1,2000}[?#])[^\s\"']+")
 
 
@@ -25,7 +26,7 @@ class Redactor:
         """What a site keeps in the browser: a token by itself, or somewhere inside a larger value."""
         for value in values:
             if len(value) >= SHORTEST_COOKIE:
-                self.add(value[:4096], *_TOKEN.findall(value))
+                self.add(value[:4096], *_TOKEN.findall(value)[:MOST_TOKENS])
 
     def found_in(self, text: str) -> list[str]:
         """Each secret in the text, as it is spelt there."""
@@ -44,7 +45,8 @@ class Redactor:
         return _QUERY.sub(r"\1…", self(text))
 
     def _spans(self, text: str) -> list[tuple[int, int]]:
-        return sorted(match.span() for value in self.values for match in _pattern(value).finditer(text))
+        patterns = (_pattern(value) for value in self.values if len(value) <= len(text))
+        return sorted(match.span() for pattern in patterns for match in pattern.finditer(text))
 
 
 @cache
@@ -52,7 +54,7 @@ def _pattern(secret: str) -> re.Pattern[str]:
     if len(secret) < 4:  # or every word with these letters in it would go
         return re.compile(rf"(?<!\w){re.escape(secret)}(?!\w)")
     data = secret.encode(errors="replace")
-    spelt = "".join(_spellings(char, is_short=len(secret) <= 200) for char in secret)
+    spelt = "".join(_spellings(char, is_short=len(secret) <= 64) for char in secret)
     return re.compile("|".join([spelt, data.hex(), *_base64_cores(data)]), re.IGNORECASE)
 
 
@@ -61,13 +63,13 @@ def _spellings(char: str, is_short: bool) -> str:
     if char.isascii() and char.isalnum() and not is_short:
         return char
     point = ord(char)
-    data = char.encode(errors="replace")
     units = char.encode("utf-16-be", errors="replace").hex(" ", 2).split()
+    as_bytes = {char.encode(errors="replace"), char.encode("latin-1", errors="ignore")} - {b""}
     ways = [
-        "".join(f"%(?:25)?{byte:02x}" for byte in data),
+        *("".join(rf"(?:%|%25|\\x){byte:02x}" for byte in data) for data in as_bytes),
         f"&(?:amp;)?(?:#0*{point}|#x0*{point:x}|{codepoint2name.get(point, 'apos')});",
         "".join(rf"\\u{unit}" for unit in units),
-        "".join(rf"\\x{byte:02x}" for byte in data),
+        rf"\\U{point:08x}",
     ]
     if char.isspace():
         ways += [r"[\s+]", r"\\[nrt]"]

@@ -46,7 +46,7 @@ class Run:
             trace=poll.private / "trace.zip" if source.trace else None,
         )
         self._child = Child(job, source.time_limit.total_seconds(), poll.read_mail)
-        failures: list[Failure] = []
+        worst: Failure | None = None  # what ended the run, else the first date's
         unfetched = set(dates)
         with closing(self._child.events()) as events:
             for event in events:
@@ -59,17 +59,17 @@ class Run:
                         if changes := self.lockout.note(event):
                             yield Batch([], changes)
                     case Finished(failure):
-                        failures[:0] = [failure] if failure else []
+                        worst = failure or worst
                     case Fetched(day, _, failure):
-                        failures += [failure] if failure else []
+                        worst = worst or failure
                         unfetched -= set() if failure else {day}
                         yield event
                     case _:
                         yield event
         if changes := self.lockout.close():
             yield Batch([], changes)
-        if failures:
-            raise poll_failed(source, failures[0], self._consequence(dates, unfetched))
+        if worst:
+            raise poll_failed(source, worst, self._consequence(dates, unfetched))
 
     def end(self) -> None:
         if self._child:
@@ -102,7 +102,7 @@ class Run:
 
 def job_for(source: PortalSource, task: Literal["fetch", "login", "check"], name: str, scratch: Path) -> Job:
     url, patience = source.url.get_secret_value(), source.step_timeout.total_seconds()
-    return Job(task, name, url, source.script, scratch, step_timeout=patience, browser=source.browser)
+    return Job(task, name, url, source.script, scratch, step_timeout=patience, browser=source.browser_program)
 
 
 def poll_failed(source: PortalSource, failure: Failure, consequence: str = "") -> PollFailed:

@@ -40,7 +40,7 @@ class PortalSource(Source):
     step_timeout: Annotated[Duration, Field(gt=timedelta(0), le=timedelta(days=7))] = timedelta(seconds=30)
     """How long one action of the script waits for a page, an element or the start of a download."""
     browser: str | None = None
-    """The browser's command or full path. By default Playwright's own build, else Chromium, Chrome or Edge."""
+    """The browser's command or path. By default Playwright's own build, else Chromium, Chrome or Edge."""
     trace: bool = False
     """Keep a Playwright trace of the latest run in `data/private/SOURCE`. It holds the secrets and cookies."""
 
@@ -59,6 +59,11 @@ class PortalSource(Source):
         """The script as the settings name it."""
         inside = self.script.is_relative_to(self._folder)
         return (self.script.relative_to(self._folder) if inside else self.script).as_posix()
+
+    @property
+    def browser_program(self) -> str | None:
+        is_path = self.browser and Path(self.browser).name != self.browser
+        return str(self._folder / Path(self.browser or "").expanduser()) if is_path else self.browser
 
     def collector(self) -> Collector:
         from collectors.portal.collector import PortalCollector

@@ -2,9 +2,12 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import NoReturn
+
+from playwright.sync_api import Error
 
 from collectors.portal.messages import Attempt, Failure, Session
 from collectors.portal.pages import asks_for_password, still_holds
@@ -15,9 +18,11 @@ from landing_core.errors import Unavailable
 
 REFUSED = "The portal refused the sign-in."
 
-# Seconds of silence after which a sign-in has settled. A form that is still there may be about to send.
-_QUIET, _QUIET_ON_THE_FORM = 0.1, 2
-_CHATTER = 5  # a page that never falls silent has settled all the same
+# Seconds of silence after which a sign-in has settled.
+_QUIET = 0.05
+_QUIET_ON_THE_FORM = 1.5  # the page may be about to leave it
+_QUIET_WITH_NOTHING_SENT = 5  # or about to send it
+_CHATTER = 5  # seconds after which a page that never falls silent has settled all the same
 
 
 class CannotGoOn(Exception):
@@ -76,10 +81,11 @@ class Doorman:
             self._tell(verdict)
 
     def keep_session(self) -> None:
-        state = self._tab.page.context.storage_state(indexed_db=True)
-        self._tab.witness.learn(state)
-        if self._keeps_session:
-            self._tell(Session(state))
+        with suppress(Error):  # not every site's storage can be copied, and the next run can sign in
+            state = self._tab.page.context.storage_state(indexed_db=True)
+            self._tab.witness.learn(state)
+            if self._keeps_session:
+                self._tell(Session(state))
 
     def _submit(self, sign_in: Callable[..., object]) -> None:
         tab, typed = self._tab, Redactor()
@@ -104,22 +110,24 @@ class Doorman:
         tab, traffic, began = self._tab, self._tab.traffic, time.monotonic()
         while True:
             tab.pause(0.02)
-            now = time.monotonic()
-            if traffic.awaits_sign_in_answer or any(request.is_navigation_request() for request in traffic.pending):
-                if now - began > tab.job.step_timeout:
+            waited = time.monotonic() - began
+            if traffic.is_waiting:
+                if waited > tab.job.step_timeout:
                     raise Unavailable("The portal did not answer the sign-in.")
-            elif now - began > _CHATTER + tab.job.step_timeout * bool(asks_for_password(tab.page)):
+                continue
+            if asks_for_password(tab.page) or still_holds(tab.page, typed):
+                enough = _QUIET_ON_THE_FORM if traffic.submissions else _QUIET_WITH_NOTHING_SENT
+                longest = max(tab.job.step_timeout, enough)
+            else:
+                enough, longest = _QUIET, _CHATTER
+            silence = 0 if traffic.pending else time.monotonic() - max(traffic.last_heard, began)
+            if silence > enough or (waited > longest and not traffic.is_waiting):
                 return
-            elif not traffic.pending:
-                on_the_form = asks_for_password(tab.page) or still_holds(tab.page, typed)
-                quiet = now - (max(traffic.last_heard, began) if on_the_form else traffic.last_heard)
-                if quiet > (_QUIET_ON_THE_FORM if on_the_form else _QUIET) and not traffic.pending:
-                    return
 
     def _judge_broken(self, error: Exception) -> CannotGoOn:
         traffic = self._tab.traffic
         is_outage = traffic.outage or isinstance(error, Outage)
-        answered = traffic.carried_a_secret and not traffic.awaits_sign_in_answer
+        answered = traffic.with_secrets and not traffic.is_waiting
         refused = answered and not traffic.outage and self._is_turned_away()
         failure = self._tab.failure(error)
         if refused:
@@ -142,7 +150,7 @@ class Doorman:
                 self._tell(Attempt.HARMLESS if self._tab.traffic.outage else Attempt.SENT)
                 raise
             if not inside:
-                self._refuse(refusal or self._tab.failure(Unavailable(f"{REFUSED[:-1]}, according to signed_in.")))
+                self._refuse(refusal or self._tab.failure(Unavailable("After the sign-in, signed_in still says no.")))
             self._tell(Attempt.ACCEPTED)
         elif refusal:
             self._refuse(refusal)
@@ -163,8 +171,7 @@ class Doorman:
 
     def _is_turned_away(self) -> bool:
         traffic = self._tab.traffic
-        is_loading = any(request.is_navigation_request() for request in traffic.pending)
-        return traffic.turned_away or (not is_loading and asks_for_password(self._tab.page))
+        return traffic.turned_away or (not traffic.is_waiting and asks_for_password(self._tab.page))
 
     def _refuse(self, failure: Failure) -> NoReturn:
         self._tell(Attempt.REFUSED)

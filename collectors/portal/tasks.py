@@ -8,7 +8,7 @@ from playwright.sync_api import Error, sync_playwright
 from collectors.portal.browser import find_browser, open_tab
 from collectors.portal.evidence import Witness
 from collectors.portal.fetching import fetch_dates
-from collectors.portal.messages import Attempt, Failure, Job, Note, Parent, Session, Step
+from collectors.portal.messages import START_BROWSER, Attempt, Failure, Job, Note, Parent, Session, Step
 from collectors.portal.script import load_script
 from collectors.portal.signing_in import CannotGoOn, Doorman
 from collectors.portal.tab import Tab
@@ -19,7 +19,7 @@ from landing_core.wording import listed
 def perform(job: Job, parent: Parent, witness: Witness, profile: Path) -> Failure | None:
     try:
         script = load_script(job.script)
-        witness.step = "start the browser"
+        witness.step = START_BROWSER
         parent.tell(Step(witness.step))
         chromium = sync_playwright().start().chromium
         program = find_browser(chromium, job.browser)

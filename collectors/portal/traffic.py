@@ -31,9 +31,10 @@ class Traffic:
         self.turned_away = False  # that page or answer was a 401 or 403
         self.denied = False  # any call was
         self.submissions: set[Request] = set()  # of the sign-in under way
-        self.carried_a_secret = False
+        self.with_secrets: set[Request] = set()  # those in which a secret could be seen
         self._watch: tuple[Redactor, Callable[[], None]] | None = None
         context.set_default_timeout(step_timeout * 1000)
+        context.set_default_navigation_timeout(step_timeout * 1000)
         context.on("request", self._asked)
         context.on("response", self._answered)
         context.on("requestfinished", self._ended)
@@ -41,16 +42,17 @@ class Traffic:
 
     def start_afresh(self) -> None:
         self._watch = None
-        self.submissions, self.retry_after = set(), 0
-        self.carried_a_secret = self.turned_away = self.denied = False
+        self.submissions, self.with_secrets, self.retry_after = set(), set(), 0
+        self.turned_away = self.denied = False
         self._set_outage(None)
 
     def watch_for(self, secrets: Redactor, on_sent: Callable[[], None]) -> None:
         self._watch = secrets, on_sent
 
     @property
-    def awaits_sign_in_answer(self) -> bool:
-        return bool(self.submissions & self.pending)
+    def is_waiting(self) -> bool:
+        """For a page, or for the answer to a sign-in."""
+        return any(is_page(one) or (one in self.submissions and one.method != "GET") for one in self.pending)
 
     def raise_outage(self) -> None:
         if self.outage:
@@ -72,10 +74,10 @@ class Traffic:
             secrets, on_sent = self._watch
             body = (request.post_data_buffer or b"").decode(errors="replace")
             sent = " ".join([urlsplit(request.url).query, body, request.headers.get("authorization", "")])
-            carries = bool(secrets.found_in(sent))
-            self.carried_a_secret |= carries
+            if secrets.found_in(sent):
+                self.with_secrets.add(request)
             # A page may encrypt what was typed, so any post to its own host may be the password.
-            if carries or (request.method != "GET" and self._is_to_own_host(request)):
+            if request in self.with_secrets or (request.method != "GET" and self._is_to_own_host(request)):
                 self.submissions.add(request)
                 on_sent()
 
@@ -97,7 +99,7 @@ class Traffic:
             self._set_outage(f"The portal could not be reached ({request.failure}).")
 
     def _matters(self, request: Request) -> bool:
-        return request in self.submissions or is_page(request)
+        return request in (self.with_secrets or self.submissions) or is_page(request)
 
     def _set_outage(self, outage: str | None) -> None:
         if bool(outage) != bool(self.outage):
