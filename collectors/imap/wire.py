@@ -1,7 +1,7 @@
 """Read an IMAP server's replies as they come.
 
-imaplib gathers a whole reply in memory before it returns any of it, and cannot go on after a time-out. A bulk FETCH
-needs the first, and IDLE the second.
+imaplib gathers a whole reply in memory before it returns any of it, and cannot go on after a time-out. The first
+rules out a bulk FETCH in flat memory, and the second rules out IDLE.
 """
 
 import socket

@@ -58,7 +58,7 @@ def test_a_wrong_password_is_tried_once_and_never_shown(mailbox, polling):
         with pytest.raises(Unavailable, match=r"refused.*Check username and password") as failure:
             inbox.look()
         assert inbox.collector.wait(0.05) is False
-    assert len(logins) == 1
+    assert (len(logins), failure.value.details) == (1, {"refused": "sign-in"})
     assert "wrong-password" not in str(failure.value)
 
 
