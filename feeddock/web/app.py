@@ -19,6 +19,7 @@ from feeddock.web.pages import (
     files,
     new_feed,
     outbox,
+    probes,
     records,
     review,
     sign_in,
@@ -28,7 +29,7 @@ from feeddock.web.rendering import STATIC
 from feeddock.web.visit import Visit, check_csrf
 from landing_core.errors import FeeddockError, UsageError
 
-_PAGES = (sign_in, account, board, review, files, feeds, sources, outbox, counterparties, records, new_feed)
+_PAGES = (sign_in, account, board, review, files, feeds, sources, outbox, counterparties, records, new_feed, probes)
 
 
 def create_app(live: Live) -> ASGIApp:

@@ -20,7 +20,7 @@ from landing_core.tables.compare import RowDiff
 from landing_core.tables.preview import Preview, preview
 from landing_core.unwrap.bodies import body_text
 
-ROWS = 20
+ROWS = 12
 MOST_COLUMNS = 60
 
 _LONGEST_MAIL = 20_000  # characters
@@ -59,7 +59,10 @@ def sheet_of(dock: Dock, file: File, bad_rows: Sequence[BadRow], limit: int = RO
     for bad in bad_rows:
         rows.setdefault(bad.row, [cell and cell[:_LONGEST_CELL] for cell in bad.cells])
         marked[bad.row] |= {places[bad.column]} if bad.column in places else set()
-    lines = [Line(number, rows[number], number in marked, marked.get(number, set())) for number in sorted(rows)]
+    # With bad rows to look at, a few good ones are enough.
+    last_good = shown.first_row + (shown.header_index or 0) + (4 if marked else limit)
+    numbers = sorted(number for number in rows if number <= last_good or number in marked)
+    lines = [Line(number, rows[number], number in marked, marked.get(number, set())) for number in numbers]
     return Sheet(shown, lines, sorted({*range(min(len(shown.rows[0]), MOST_COLUMNS))}.union(*marked.values())))
 
 

@@ -19,7 +19,7 @@ from landing_core.wording import counted, listed
 STATIC = Path(__file__).with_name("static")
 
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_NEARBY = {-1: "Yesterday", 0: "Today", 1: "Tomorrow"}
+_NEARBY = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 
 
 class Clock:
@@ -36,14 +36,18 @@ class Clock:
         is_plain = day.year == self.today.year or abs(day - self.today) < timedelta(days=90)
         return f"{day:%a} {day.day} {day:%b}{'' if is_plain else f' {day.year}'}"
 
+    def when(self, at: datetime | None, feed: str | None = None) -> Markup:
+        return self.moment(at, feed, in_sentence=True)
+
     def local(self, at: datetime, feed: str | None = None) -> datetime:
         return at.astimezone(self._settings.feeds.get(feed or "", self._settings).zone)
 
-    def moment(self, at: datetime | None, feed: str | None = None) -> Markup:
+    def moment(self, at: datetime | None, feed: str | None = None, in_sentence: bool = False) -> Markup:
         if at is None:
             return Markup("")
         local = self.local(at, feed)
-        day = _NEARBY.get((local.date() - self.local(self.now, feed).date()).days) or self.day(local.date())
+        nearby = _NEARBY.get((local.date() - self.local(self.now, feed).date()).days, "")
+        day = (nearby if in_sentence else nearby.capitalize()) or self.day(local.date())
         zone = "" if local.utcoffset() == self.local(at).utcoffset() else f" {local:%Z}"
         return Markup('<time datetime="{}" title="{}">{}</time>').format(
             local.isoformat(timespec="seconds"),
@@ -76,7 +80,6 @@ _templates = Environment(
     undefined=StrictUndefined,
     finalize=_inert,
     trim_blocks=True,
-    lstrip_blocks=True,
     auto_reload=False,
 )
 _templates.filters.update(
@@ -88,7 +91,7 @@ _templates.filters.update(
     days=words.days,
     named=lambda code: words.NAMES.get(code, code),
     number=lambda count: "" if count is None else f"{count:,}",
-    percent=lambda share: "–" if share is None else f"{int(share * 100)}%",
+    percent=lambda share: "–" if share is None else f"{share if share == 1 else min(share, 0.99):.0%}",
 )
 _templates.globals.update(static=_static, BADGES=words.BADGES, CAUSES=words.CAUSES, APPROVALS=words.APPROVALS)
 

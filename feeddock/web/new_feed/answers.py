@@ -22,6 +22,10 @@ Lines = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length
 
 _OURS = re.compile(r"(feeddock|sqlite|pg)_.*|.*__history", re.IGNORECASE)
 _CALENDAR = re.compile(r"[A-Za-z]{2,6}(-[A-Za-z0-9]{1,4})?")
+_PASSED_ON = (
+    "counterparty", "subject", "business_date", "date_order", "decimal_mark", "negative_side", "empty", "bad_rows",
+    "table", "load", "timezone",
+)  # fmt: skip
 _STEP_OF = dict.fromkeys(("from", "filename", "subject"), SOURCE) | {"columns": COLUMNS}
 
 
@@ -52,6 +56,7 @@ class Answers(BaseModel):
     business_date: Literal["", "filename", "subject", "header", "arrived"] = ""
     date_order: Literal["", "dmy", "mdy", "ymd"] = ""
     decimal_mark: Literal["", ".", ","] = ""
+    negative_side: Literal["", "CR", "DR"] = ""
     empty: Literal["", "allow"] = ""
     bad_rows: Literal["", "skip"] = ""
 
@@ -102,8 +107,7 @@ class Answers(BaseModel):
             extras = {"required": place in self.required, "aliases": [header] * (header.lower() != name.lower())}
             given = {setting: value for setting, value in extras.items() if value}
             columns[name] = {"type": kind, **given} if given else kind
-        plain = ("counterparty", "subject", "business_date", "date_order", "decimal_mark", "empty", "bad_rows")
-        settings: dict[str, Any] = {name: getattr(self, name) for name in (*plain, "table", "load", "timezone")}
+        settings: dict[str, Any] = {name: getattr(self, name) for name in _PASSED_ON}
         settings["key"] = [name for place, _, name, _ in self.kept() if place in self.key]
         expect = {"on": self.on, "window": f"{self.opens}-{self.closes}", "late_until": self.late_until}
         expect |= {"lag": "" if self.lag == "0" else self.lag, "holidays": self.holidays.upper()}

@@ -15,11 +15,13 @@ from landing_core.destinations import open_destination
 from landing_core.dock import Dock
 from landing_core.drafting.draft import FeedDraft
 from landing_core.errors import FeeddockError, UsageError
+from landing_core.landing.rerouting import label_of
 from landing_core.manifest.files import Arrival, File
 from landing_core.processing.reading import Reader
 from landing_core.review.restarting import PATIENCE
 from landing_core.routing.label import Label
 from landing_core.routing.matching import trial
+from landing_core.routing.placement import place
 from landing_core.settings.feed import Feed
 from landing_core.wording import counted, quoted
 
@@ -52,10 +54,16 @@ def clash(dock: Dock, feed: Feed) -> Fault | None:
 
 def on_sample(dock: Dock, feed: Feed, sample: File) -> tuple[bool, str]:
     """Whether the sample passes the draft's checks, and a sentence."""
+    with dock.manifest.read() as session:
+        label = label_of(session, sample)
+    if (tried := trial(feed, label)).misses:
+        return False, f"The feed would not take it: {tried.explanation(label)}."
+    placed = place(dock.settings.model_copy(update={"feeds": {feed.name: feed}}), label)
+    if placed.message:
+        return False, placed.message
+    as_placed = File(**sample.model_dump() | placed.columns(dock.settings) | {"columns": []})
     with dock.scratch() as scratch:
-        read = Reader(dock.store, feed, None).read(
-            File(**sample.model_dump() | {"decisions": {}, "columns": []}), scratch
-        )
+        read = Reader(dock.store, feed, None).read(as_placed, scratch)
     if read.stop:
         return False, read.stop.message
     if read.table is None:

@@ -24,7 +24,12 @@ def show(visit: Visiting, q: str = "", state: str = "", page: PageNumber = 1) ->
     dock, offset = visit.dock, (page - 1) * PAGE_SIZE
     found = board(dock, search=q.strip(), state=state or None, offset=offset, limit=PAGE_SIZE, strip=STRIP)
     absent = [row for row in found.rows if row.state in ABSENT][:_MOST_OF_A_KIND]
-    drafts = messages(dock, [Stage.DRAFT], limit=2 * _MOST_OF_A_KIND)
+    files = lookups.files_by_status(dock, visit.role, IN_REVIEW, None, 0, _MOST_OF_A_KIND)
+    # A draft stands beside the feed or file that it is about, and otherwise on a line of its own.
+    drafts = messages(dock, [Stage.DRAFT], limit=PAGE_SIZE)
+    about = {case.file_id: draft for draft in drafts for case in draft.cases}
+    beside = {row.draft_id for row in absent if row.draft_id} | {about[one.id].id for one in files if one.id in about}
+    alone = [draft for draft in drafts if draft.id not in beside][:_MOST_OF_A_KIND]
     troubles = [sight.trouble for sight in found.sources]
     return visit.page(
         "board.html",
@@ -35,7 +40,9 @@ def show(visit: Visiting, q: str = "", state: str = "", page: PageNumber = 1) ->
         is_whole=not (q or state or offset),
         is_stale=found.checked_at is None or dock.now() - found.checked_at > STALE_AFTER,
         absent=absent,
-        files=lookups.files_by_status(dock, visit.role, IN_REVIEW, None, 0, _MOST_OF_A_KIND),
-        drafts=[one for one in drafts if one.id not in {row.draft_id for row in absent}][:_MOST_OF_A_KIND],
+        files=files,
+        drafts=alone,
+        drafts_about=about,
+        drafts_shown=len(alone) + len(beside),
         stuck=[row for row in found.rows if row.outage not in (None, *troubles)][:_MOST_OF_A_KIND],
     )

@@ -1,6 +1,5 @@
 """One feed: its dates, its files, and what a person may do about them."""
 
-from calendar import Calendar
 from collections import defaultdict
 from datetime import date, timedelta
 from functools import partial
@@ -24,6 +23,8 @@ from landing_core.wording import counted
 
 router = APIRouter(prefix="/feeds/{name}")
 
+_WEEKS = 6  # in the calendar: at first, four behind this one and one ahead
+_TURN = timedelta(weeks=4)
 _CHARTED = 45  # dates
 _LOOK_BACK = timedelta(days=400)  # far enough for a year of a monthly feed
 
@@ -42,14 +43,15 @@ Text = Annotated[str, Form(max_length=1000)]
 def show(
     visit: Visiting,
     feed: Named,
-    month: Annotated[str, Query(pattern=r"^((19|2\d)\d\d-(0[1-9]|1[0-2]))?$")] = "",
+    start: Annotated[date | None, Query(ge=date(1900, 1, 1), le=date(9000, 1, 1))] = None,
     day: Annotated[date | None, Query(alias="date")] = None,
     page: PageNumber = 1,
 ) -> Response:
     dock, name = visit.dock, feed.name
     today = dock.now().astimezone(feed.zone).date()
-    first = date.fromisoformat(f"{month}-01") if month else today.replace(day=1)
-    weeks = Calendar().monthdatescalendar(first.year, first.month)
+    first = start or today - _TURN
+    first -= timedelta(days=first.weekday())
+    weeks = [[first + timedelta(weeks=week, days=number) for number in range(7)] for week in range(_WEEKS)]
     days = defaultdict(list)
     for entry in sorted(calendar(dock, name, weeks[0][0], weeks[-1][-1]), key=lambda entry: SEVERITY[entry.state]):
         days[entry.business_date].append(entry)
@@ -61,9 +63,8 @@ def show(
         row=next(row for row in board(dock, search=name).rows if row.feed == name),
         sights=sights(dock, feed.source),
         today=today,
-        first=first,
-        earlier=f"{first - timedelta(days=1):%Y-%m}",
-        later=f"{first + timedelta(days=31):%Y-%m}",
+        earlier=first - _TURN,
+        later=first + _TURN,
         weeks=weeks,
         days=days,
         loaded=lookups.rows_by_date(dock, name, weeks[0][0], weeks[-1][-1]),

@@ -7,7 +7,9 @@ from feeddock.web.transfers import download, spreadsheet
 from feeddock.web.visit import Visiting
 from landing_core.access.visibility import may_see
 from landing_core.catalogue import story_of
+from landing_core.chasing.outbox import messages
 from landing_core.manifest.files import ArrivalKind
+from landing_core.manifest.outbox import Stage
 from landing_core.outcomes import IN_REVIEW, Status
 
 router = APIRouter(prefix="/files/{file_id}")
@@ -26,6 +28,7 @@ def show(visit: Visiting, file_id: int, full: bool = False) -> Response:
     # A mail's text may hold a password, a one-time code or somebody's private business.
     shows_text = is_mail and visit.is_editor and not arrival.pruned_at
     has_rival = any(one.version for one in story.same_date) and file.status is not Status.REJECTED
+    drafts = messages(dock, [Stage.DRAFT], limit=200) if file.status in IN_REVIEW else []
     return visit.page(
         "file.html",
         story=story,
@@ -35,6 +38,7 @@ def show(visit: Visiting, file_id: int, full: bool = False) -> Response:
         is_waiting=file.status in IN_REVIEW,
         is_overtaken=bool(lookups.overtaken(dock, [file])),
         is_mail=is_mail,
+        draft=next((one for one in drafts if file.id in (case.file_id for case in one.cases)), None),
         same_date=[one for one in story.same_date if may_see(visit.role, one.status, one.feed)][-50:],
         entries=lookups.entries_of(dock, story.events),
         text=insides.mail_text(dock, arrival) if shows_text and (full or arrival.size <= _OPENED_UNASKED) else None,

@@ -39,6 +39,7 @@ class Choice(BaseModel):
     column: Text = ""
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
+    negative_side: Literal["CR", "DR"] | None = None
     reason: Text = ""
     copy_id: int = 0
     remember: bool = False
@@ -64,7 +65,7 @@ class Choice(BaseModel):
             "assign": actions.Assign(self.feed, self.business_date, self.part),
             "map": actions.MapColumn(self.header, self.column),
             "skip": actions.SkipBadRows(),
-            "read_as": actions.ReadAs(self.date_order, self.decimal_mark),
+            "read_as": actions.ReadAs(self.date_order, self.decimal_mark, self.negative_side),
             "dismiss": actions.Dismiss(self.reason),
             "roll_back": actions.RollBack(self.reason),
             "use_copy": actions.UseCopy(self.copy_id),

@@ -1,0 +1,90 @@
+import pytest
+
+from landing_core.settings.feed import Feed
+
+SAMPLE = b"Ref,Note\n1,a\n"
+
+
+@pytest.fixture
+def create(office):
+    editor = office.program("editor")
+    answers = {
+        "sample": office.receive(14, SAMPLE, "stock_2026-09-14.csv", sender="a@store.example"),
+        "name": "stock",
+        "source": "inbox",
+        "senders": "*@store.example",
+        "filename": "stock_*.csv",
+        "headers": ["Ref", "Note"],
+        "names": ["ref", "note"],
+        "types": ["integer", "text"],
+        "on": "daily",
+    }
+    return lambda **changes: editor.post("/new-feed/create", data=answers | changes)
+
+
+REFUSED = [
+    {"name": "../feeddock"},
+    {"name": "Despatches"},
+    {"filename": "${HOME}"},
+    {"filename": "/etc/*"},
+    {"filename": "https://files.example/a"},
+    {"filename": "*a*a*a*a*{date}x"},
+    {"filename": "{other}"},
+    {"subject": "${HOME}"},
+    {"subject": 'a"\ndestination = "sqlite:///x.db'},
+    {"senders": "${HOME}@store.example"},
+    {"senders": "*"},
+    {"senders": ""},
+    {"senders": "*@haulier.example", "filename": "*"},
+    {"source": "${HOME}"},
+    {"counterparty": "nobody"},
+    {"names": ["a b", "note"]},
+    {"names": ["Note", "note"]},
+    {"names": ["_row", "note"]},
+    {"types": ["${HOME}", "text"]},
+    {"table": "despatches"},
+    {"table": "feeddock_loads"},
+    {"table": "despatches__history"},
+    {"table": "main.payroll"},
+    {"table": "payroll"},
+    {"load": "upsert"},
+    {"timezone": "../../etc/passwd"},
+    {"holidays": "__loader__"},
+    {"holidays": "utils"},
+    {"holidays": "ZZ"},
+    {"on": "whenever"},
+    {"late_until": "9" * 30 + "y"},
+]
+
+
+def test_what_an_editor_may_not_say_is_refused_and_nothing_is_written(office, create):
+    office.receive(15)
+    office.site.query("CREATE TABLE payroll (salary)")
+    for changes in REFUSED:
+        assert create(**changes).status_code == 400, changes
+        assert not list(office.site.folder.glob("feeds/*")), changes
+
+
+def test_settings_that_the_form_does_not_offer_cannot_be_sent(office, create):
+    offered = {"name", "source", "senders", "filename", "table", "load", "timezone", "key", "counterparty", "subject"}
+    offered |= {"business_date", "date_order", "decimal_mark", "negative_side", "empty", "bad_rows"}
+    assert create(**dict.fromkeys(Feed.model_fields.keys() - offered, "sqlite:///smuggled.db")).status_code == 303
+    assert "smuggled" not in (office.site.folder / "feeds/stock.toml").read_text()
+
+
+def test_a_header_that_looks_like_a_variable_stays_text(office, create, monkeypatch):
+    monkeypatch.setenv("SAMPLE_SECRET", "hush")
+    assert create(headers=["${SAMPLE_SECRET}", "$${SAMPLE_SECRET}"]).status_code == 303
+    aliases = [column.aliases for column in office.dock.settings.feeds["stock"].columns.values()]
+    assert aliases == [("${SAMPLE_SECRET}",), ("$${SAMPLE_SECRET}",)]
+
+
+def test_a_column_can_be_left_out(office, create):
+    assert create(types=["", "text"]).status_code == 303
+    assert list(office.dock.settings.feeds["stock"].columns) == ["note"]
+
+
+def test_an_existing_file_is_never_written_over(office, create):
+    path = office.site.write("feeds/stock.toml", b"# the engineer's\n")
+    assert create().status_code == 400
+    assert path.read_bytes() == b"# the engineer's\n"
