@@ -14,6 +14,13 @@ from landing_core.errors import Unavailable
 # Playwright itself turns off background networking, updates and sync.
 QUIET = ("--disable-quic", "--disable-domain-reliability", "--no-pings")
 
+# With nobody watching: a window without toolbars, and one frame for a site's pages rather than a new one for each.
+# The switch replaces Playwright's own, whose two features are therefore named again.
+_LEAN = (
+    "--app=data:text/html,",
+    "--enable-features=RenderDocument:level/crashed-frame,CDPScreenshotNewSurface,SkipListAccountsWithoutGaiaCookies",
+)
+
 _PREFERENCES = {
     "plugins": {"always_open_pdf_externally": True},  # a PDF is a download, never a viewer
     "download_bubble": {"partial_view_enabled": False},
@@ -65,7 +72,8 @@ def _usual_places() -> list[str]:
 
 
 def open_tab(chromium: BrowserType, program: str, job: Job, profile: Path) -> Page:
-    options: dict[str, Any] = {"executable_path": program, "headless": not job.headed, "args": QUIET}
+    switches = [*QUIET, *(() if job.headed else _LEAN)]
+    options: dict[str, Any] = {"executable_path": program, "headless": not job.headed, "args": switches}
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for sandbox in (False,) if is_root else (True, False):
         try:

@@ -25,7 +25,7 @@ from collectors.portal.traffic import Traffic, is_page
 from landing_core.errors import Unavailable
 from landing_core.wording import quoted
 
-BURST = 9  # Chromium silently drops a page's downloads beyond ten in a second
+BURST = 9  # Chromium silently drops the downloads that a page makes itself, beyond ten in a second
 
 _GRID = """element => {
     const table = element.matches("table") ? element : element.querySelector("table");
@@ -79,6 +79,8 @@ class Downloads:
                 return
             if len(self.unsaved) == earlier and time.monotonic() > give_up:
                 raise Unavailable(f"No download began within {seconds:g} seconds.")
+        if self._shown is None:  # the page made the download itself, without going anywhere
+            self._clicks.append(time.monotonic())
         while len(self.unsaved) > earlier:
             self.keep(self.unsaved[earlier], name)
 
@@ -132,12 +134,10 @@ class Downloads:
     def _pace(self) -> None:
         if len(self._clicks) == BURST:
             time.sleep(max(0, self._clicks[0] + 1 - time.monotonic()))
-        self._clicks.append(time.monotonic())
 
     def _note_page(self, response: Response) -> None:
         if is_page(response.request) and not 300 <= response.status < 400:
             self._shown = response
-            self._clicks.clear()
 
     def _took_what_is_shown(self, name: str | None) -> bool:
         """The click opened something. An ordinary page may yet start the download itself."""

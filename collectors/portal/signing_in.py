@@ -38,12 +38,17 @@ class Doorman:
         self._script = tab.script
         self._tell = tab.parent.tell
         self._on_trust = False  # signed in without a `signed_in` to prove it
+        self._is_proven = False  # these secrets have fetched a date in this run
         self._keeps_session = bool(tab.script.signed_in or tab.job.session)
 
     def enter(self) -> None:
         if self._tab.job.session:
-            if self.is_inside():
-                return
+            try:
+                if self.is_inside():
+                    return
+            except CannotGoOn:  # else a stale session that trips `signed_in` would fail every run
+                if self._tab.traffic.outage or not self._script.sign_in:
+                    raise
         elif not self._script.sign_in and not self._script.signed_in:  # an open site
             return
         self.sign_in()
@@ -77,7 +82,7 @@ class Doorman:
     def vouch(self, verdict: Attempt = Attempt.ACCEPTED) -> None:
         """A date has shown what became of a sign-in that was taken on trust."""
         if self._on_trust:
-            self._on_trust = False
+            self._on_trust, self._is_proven = False, verdict is Attempt.ACCEPTED
             self._tell(verdict)
 
     def keep_session(self) -> None:
@@ -155,9 +160,9 @@ class Doorman:
         elif refusal:
             self._refuse(refusal)
         else:
-            self._tell(Attempt.SENT)
+            self._tell(Attempt.ACCEPTED if self._is_proven else Attempt.SENT)
             self._tell(Session(None))
-            self._on_trust, self._keeps_session = True, False
+            self._on_trust, self._keeps_session = not self._is_proven, False
         self.keep_session()
 
     def _ask_script(self) -> bool:

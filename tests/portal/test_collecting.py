@@ -131,3 +131,10 @@ def test_an_unusable_address_is_refused_without_being_repeated(regulator, url):
     with pytest.raises(UsageError, match=r"sources\.regulator\.url") as refusal:
         _ = regulator.configure(url=url).site.dock
     assert "sample-password" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("style", ["pop_up", "blob"])
+def test_other_windows_and_blobs_work_in_the_browser_as_feeddock_starts_it(portal, site, style):
+    portal.authenticator = portal.spare_authenticator
+    site.configure(portal.settings(script=EXAMPLES / f"{style}.py"), feed(source="regulator"))
+    assert f"saved {report(DAY)[0]}" in site.run("portal", "try", "regulator", "--date", DAY).stdout

@@ -110,3 +110,22 @@ def test_an_open_site_needs_only_download(bench, portal):
     portal.on("/open.csv", attachment(report(DAY)))
     changes = "del sign_in, signed_in\ndef download(portal, day): portal.save_url('export')"
     assert (bench.run(changes).files, portal.attempts) == ([report(DAY)], 0)
+
+
+def test_a_stale_session_that_trips_signed_in_leads_to_a_sign_in(bench, portal):
+    portal.on("/reports", page("Choose your organisation"), times=1)
+    changes = """
+    usual = signed_in
+    def signed_in(portal):
+        assert usual(portal)
+        return True
+    """
+    assert bench.run(changes, session={"cookies": [], "origins": []}).files == [report(DAY)]
+
+
+def test_forbidden_dates_are_no_refusal_of_a_password_that_has_worked(bench, portal):
+    for day in DAYS[1:3]:
+        portal.on("/export", page("Not yours", 403), day=day)
+    bench.run(f"{WITHOUT_SIGNED_IN}\ndef download(portal, day): portal.save_url(f'/export?day={{day}}')", DAYS[:4])
+    assert (bench.files, bench.verdict) == ([report(DAYS[0]), report(DAYS[3])], Attempt.ACCEPTED)
+    assert "error 403" in bench.failure.message
