@@ -68,10 +68,7 @@ def list_files(dock: Dock, selection: Selection) -> list[dict[str, Any]]:
         if selection.feed and not session.exec(select(File.id).filter_by(feed=selection.feed).limit(1)).first():
             dock.settings.feed(selection.feed)  # a feed that has left the settings still has its files
         rows = session.connection().execute(query.where(*selection.conditions()).order_by(*_OLDEST_FIRST)).all()
-    return [
-        dict(zip(LISTED, row, strict=False), part=row.part or None, stored_at=dock.store.location(row[-1]))
-        for row in rows
-    ]
+    return [dict(zip(LISTED, row, strict=False), stored_at=dock.store.location(row[-1])) for row in rows]
 
 
 def list_arrivals(dock: Dock, source: str | None = None, without_files: bool = False) -> Sequence[Arrival]:

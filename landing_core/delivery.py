@@ -96,6 +96,13 @@ class PollFailed(Unavailable):
         self.exhibits = exhibits or {}
 
 
+class SignInRefused(PollFailed):
+    """The server turned down a password, so it must not be tried again at the usual pace."""
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, {"refused": "sign-in"})
+
+
 class Collector(ABC):
     """Gets bytes from one source. Every foreseeable fault is raised as `Unavailable`."""
 

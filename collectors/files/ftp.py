@@ -11,6 +11,7 @@ from collectors.files.ftp_tls import SecureFtp
 from collectors.files.settings import FilesSource
 from collectors.tls import verifying_context
 from landing_core.content import reader
+from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
 
 _WIRE = "latin-1"  # passes every byte through ftplib, so one name that is not UTF-8 spoils no listing
@@ -38,7 +39,8 @@ class FtpDrop(Drop):
             self.close()
             hint = " If it has a private authority, set `ca_file`." * isinstance(error, ssl.SSLCertVerificationError)
             reason = why(error).replace(source.credentials[1] or "\0", "…")  # a server may echo what it was sent
-            raise Unavailable(f"Could not sign in to {self._place}: {reason}.{hint}") from None
+            fault = SignInRefused if str(error).startswith("530") else Unavailable
+            raise fault(f"Could not sign in to {self._place}: {reason}.{hint}") from None
 
     def _sign_in(self, source: FilesSource) -> None:
         ftp, host = self._ftp, source.address.hostname or ""

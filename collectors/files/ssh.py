@@ -11,6 +11,7 @@ from paramiko.ssh_exception import IncompatiblePeer
 
 from collectors.files.drop import CONNECT_SECONDS
 from collectors.files.settings import FilesSource
+from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
 
 # paramiko logs a traceback for each fault that it also raises.
@@ -32,7 +33,7 @@ def connect(source: FilesSource) -> paramiko.Transport:
         answered = transport.is_active()
         transport.close()
         if answered and isinstance(error, paramiko.AuthenticationException):
-            raise Unavailable(
+            raise SignInRefused(
                 f"{source.place} refused to sign {username} in. Check `username`, and `password` or `private_key`."
             ) from error
         raise

@@ -10,6 +10,7 @@ import httpx
 from collectors.downloads import retry_after
 from collectors.http.settings import HttpSource, with_date
 from collectors.tls import verifying_context
+from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
 from landing_core.wording import first_line
 
@@ -85,7 +86,7 @@ class ExportClient:
         status = response.status_code
         said = f"{self._source.site} answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
         if status == httpx.codes.UNAUTHORIZED:
-            return Unavailable(f"{said}. Check `token`, or `username` and `password`.")
+            return SignInRefused(f"{said}. Check `token`, or `username` and `password`.")
         if (seconds := retry_after(response)) is not None or status == httpx.codes.TOO_MANY_REQUESTS:
             return Throttled(f"{said} and asked us to wait.", max(seconds or 0, 1))
         if status == httpx.codes.FORBIDDEN:

@@ -21,7 +21,7 @@ from collectors.imap.settings import ImapSource
 from collectors.imap.wire import Wire
 from collectors.mail.pending import LARGEST_MAIL
 from landing_core.content import IN_MEMORY, Content
-from landing_core.delivery import PollFailed
+from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
 
 _TAG = b"feeddock "  # one command is in flight at a time, so one tag will do
@@ -151,7 +151,7 @@ class Connection:
         except Refused as error:
             message = f"The sign-in as {source.username} was refused: {error} {sign_in_fix(source, error.said)}"
             # Marked so that a password is tried again only slowly, and the account is not locked.
-            raise PollFailed(message, None if token else {"refused": "sign-in"}) from None
+            raise (Unavailable if token else SignInRefused)(message) from None
 
     @contextmanager
     def _within(self, seconds: float) -> Iterator[None]:

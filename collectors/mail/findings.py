@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from landing_core.errors import Unavailable
 from landing_core.settings.source import MailSource
 from landing_core.unwrap.trust import propose_authserv_id
 
@@ -22,6 +23,8 @@ def about_authserv_id(source: MailSource, headers: Sequence[bytes]) -> str:
     if proposed.lower() == (source.authserv_id or "").lower():
         return f'Recent mail is stamped by "{proposed}", as authserv_id says.'
     advice = f'Recent mail is stamped by "{proposed}". If that is your mail server, set authserv_id = "{proposed}"'
+    if not source.verify_sender:
+        return f"{advice} and remove verify_sender = false."
     if source.authserv_id:
-        return f'{advice} in place of "{source.authserv_id}", or its files will be held as unverified.'
-    return f"{advice} and remove verify_sender = false."
+        raise Unavailable(f'{advice} in place of "{source.authserv_id}", or its files will be held as unverified.')
+    return f"{advice}."

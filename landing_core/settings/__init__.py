@@ -17,8 +17,8 @@ from landing_core.wording import did_you_mean
 
 
 class Settings(Model):
-    path: Path  # of feeddock.toml
-    digest: str = ""  # changes whenever the settings do
+    path: Path = Field(repr=False)  # of feeddock.toml
+    digest: str = Field("", repr=False)  # changes whenever the settings do
     timezone: ZoneName = "UTC"
     """The zone of schedules, and of feeds that name none."""
     data_dir: LocalPath = Field(Path("data"), validate_default=True)

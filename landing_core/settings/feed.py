@@ -39,7 +39,7 @@ def _row_limits(value: object) -> object:
 
 
 class Feed(Reading):
-    name: str
+    name: str = Field(repr=False)  # from its heading; a field without a repr is not a setting
     source: OneOrMore[str]
     """The source, or sources, that its files come from."""
     counterparty: str | None = None

@@ -128,13 +128,13 @@ def _validated(model: type[M], table: Document, file: Path, at: tuple[str, ...],
 def _keys_at(model: type[BaseModel], steps: list[str]) -> list[str]:
     for step in steps:
         if step in model.model_fields:
-            model = next(_models_in(model.model_fields[step].annotation), model)
-    return [field.alias or name for name, field in model.model_fields.items() if name not in ("path", "digest")]
+            model = next(models_in(model.model_fields[step].annotation), model)
+    return [field.alias or name for name, field in model.model_fields.items() if field.repr]
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def models_in(annotation: Any) -> Iterator[type[BaseModel]]:
     for argument in get_args(annotation):
-        yield from _models_in(argument)
+        yield from models_in(argument)
     if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
 

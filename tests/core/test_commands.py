@@ -37,7 +37,7 @@ def test_mail_in_a_real_mailbox_becomes_rows(site, mailbox):
         "size": len(ROWS),
         "arrived_at": "2026-09-14T22:10:00+00:00",
         "business_date": "2026-09-14",
-        "part": None,
+        "part": "",
         "version": 1,
         "status": "loaded",
         "reason": None,

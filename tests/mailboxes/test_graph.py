@@ -252,6 +252,7 @@ def test_a_missing_permission_is_named(graph, polling):
 
 def test_check_counts_the_folders_and_reads_recent_headers(graph, polling):
     graph.deliver(numbered(1, 2))
-    found = " ".join(polling(graph.settings('authserv_id = "wrong.example"')).collector.check())
+    found = " ".join(polling(graph.settings('authserv_id = "mx.acme.example"')).collector.check())
     assert "Inbox holds 2 mails. Junk Email holds 0 mails." in found
-    assert 'set authserv_id = "mx.acme.example"' in found
+    with pytest.raises(Unavailable, match=r'set authserv_id = "mx\.acme\.example" in place of'):
+        polling(graph.settings('authserv_id = "wrong.example"')).collector.check()
