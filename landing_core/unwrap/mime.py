@@ -9,6 +9,7 @@ from landing_core.unwrap.headers import decode_words, parameters, read_headers, 
 _AFTER_BOUNDARY = re.compile(rb"(--)?[ \t]*+(?:\r?\n|\r?\Z)")
 _ANY_BOUNDARY = re.compile(rb"^--(\S{1,200}+)[ \t]*+\r?\n(?=content-)", re.MULTILINE | re.IGNORECASE)
 _TOKEN = re.compile(r"[\w.+/-]+")
+_NEAR_A_DASH = 2048  # bytes that are searched in full
 
 
 class Part:
@@ -80,11 +81,7 @@ def _between(raw: bytes, start: int, end: int, boundary: bytes) -> Iterator[tupl
     delimiter = b"\n--" + boundary
     opened: int | None = None
     position = start
-    # Base64 holds no dash, and a search for one byte is many times faster than one for several.
-    while boundary and (dash := raw.find(b"-", position, end)) >= 0:
-        newline = raw.find(delimiter, max(dash - 1, 0), end)
-        if newline < 0:
-            break
+    while boundary and (newline := _find(raw, delimiter, position, end)) >= 0:
         position = newline + len(delimiter)
         if line := _AFTER_BOUNDARY.match(raw, position, end):
             if opened is not None and newline >= opened:
@@ -93,3 +90,12 @@ def _between(raw: bytes, start: int, end: int, boundary: bytes) -> Iterator[tupl
             opened = None if line[1] else position
     if opened is not None and opened < end:
         yield opened, end
+
+
+def _find(raw: bytes, delimiter: bytes, start: int, end: int) -> int:
+    """Base64 holds no dash, and a search for one byte is many times faster than one for several."""
+    while (dash := raw.find(b"-", start, end)) >= 0:
+        start = dash + _NEAR_A_DASH
+        if (found := raw.find(delimiter, max(dash - 1, 0), min(start + len(delimiter), end))) >= 0:
+            return found
+    return -1
