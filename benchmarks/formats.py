@@ -1,6 +1,6 @@
 """Time the reading and checking of every format, and measure the memory that a very large file takes.
 
-Usage: python benchmarks/formats.py [--rows 100000] [--huge 5000000] [--only csv,xlsx]
+Usage: python -m benchmarks.formats [--rows 100000] [--huge 5000000] [--only csv,xlsx]
 
 Every file holds the same seeded despatches, and a result counts only if it gives their rows and their sum.
 """

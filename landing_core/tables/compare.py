@@ -48,7 +48,7 @@ def share_of_keys_kept(current: Table, new: Table, keys: Sequence[str]) -> float
         _widened(table, columns).select(pl.struct(*map(_named, on)).hash().alias("key")).collect().to_series().unique()
         for table in (current, new)
     )
-    return before.is_in(after.implode()).sum() / len(before) if len(before) else 1.0
+    return int(before.is_in(after.implode()).sum()) / len(before) if len(before) else 1.0
 
 
 def diff(old: Table, new: Table, keys: Sequence[str], limit: int) -> RowDiff:

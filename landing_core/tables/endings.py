@@ -30,14 +30,14 @@ class Widths:
         width = pl.lit(widths)
         beyond = [trimmed(pl.col(name)).is_not_null() for name in batch.cells.columns[self._width :]]
         too_many = pl.any_horizontal(width > self._most, *beyond)
-        count = pl.format("{} fields where the header has {}", width, pl.lit(self._least))
+        count = pl.format("({}, where the header has {})", width, pl.lit(self._least))
         return batch.cells.select(
             pl.when(width == OPEN_QUOTE)
             .then(pl.lit("has a quotation mark that is never closed (an open quote)"))
             .when(width < self._least)
-            .then("is incomplete: it has too few cells, " + count)
+            .then("is incomplete: it has too few fields " + count)
             .when(too_many)
-            .then("has too many cells, " + count + "; a value may hold the delimiter without quotes around it")
+            .then("has too many fields " + count + "; a value may hold the delimiter without quotes around it")
         ).to_series()
 
 

@@ -144,8 +144,6 @@ class Sieve:
         elif re.search(labels.IS_TOTAL, label):
             leads = label == suspect.filled[0]
             is_total = not suspect.word_count or has_a_sum or (suspect.is_thin and (adds_up or leads))
-        elif re.search(labels.IS_COMPANY, label):
-            return None
         elif suspect.is_bare and figures and not adds_up:
             return Kind.DOUBTFUL
         else:

@@ -85,6 +85,9 @@ def find_header(top: Sequence[Row], reading: Reading, has_names: bool = False) -
     best = Header(0, [], {})
     above: list[str] = []
     for index, row in enumerate(top if reading.columns else ()):
+        # Past a header that nearly fits, a better one would turn the rows between the two into titles.
+        if index > best.index + 1 and len(best.places) >= 0.75 * len(reading.columns):
+            break
         cells = _tidy(row)
         header = Header(index, cells, matcher.places(cells))
         if header.places and len(header.places) < len(reading.columns):

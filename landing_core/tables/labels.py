@@ -14,7 +14,7 @@ IS_TOTAL = (
     rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
     r"(?:\W*$|\s*[:(]| (?:for|of|all|amount|value|due|net|gross|sum|général|general|generale)\b)"
 )
-IS_COMPANY = r"(?i)\b(?:ltd|limited|plc|inc|llc|llp|corp|co|gmbh|ag|sa|sas|bv|nv|group|energies)\W*$"
+IS_COMPANY = r"(?i)^total (?:(?:gas|oil|uk|[a-z]{4,}) ){0,2}(?:ltd|limited|plc|inc|llc|llp|corp|co|gmbh|ag|sa|sas|bv|nv|group|energies)\.?$"
 IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
 
 ROW_COUNT = (
@@ -22,7 +22,7 @@ ROW_COUNT = (
     r"|trailer|trl|footer|eof)(?:[ :=]+[0-9]|\W*$)"
     r"|^\W{0,9}(?:total\W+)?[0-9][0-9,]* (?:row|record)(?:s|\(s\))?(?: [a-z]+)?\W*$)"
 )
-RULE = r"^[-=_*+~ ]{3,}$"
+RULE = r"^[-=_*+~` ]{3,}$"
 NOTE = (
     r"(?i:^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
     r"(?:\s*:| (?:by|on|at|from|with|date|[0-9]))|page [0-9]|end of (?:report|file|data|list|export|statement)|end\W*$"

@@ -78,4 +78,4 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
 
 
 def _if_label(cell: pl.Expr) -> pl.Expr:
-    return pl.when(cell.str.contains(labels.MAY_BE_TOTAL)).then(cell)
+    return pl.when(cell.str.contains(labels.MAY_BE_TOTAL) & ~cell.str.contains(labels.IS_COMPANY)).then(cell)

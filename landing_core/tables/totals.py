@@ -1,7 +1,7 @@
 """Keep running sums of the data rows, and hold totals rows, row counts and trailers against them."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -12,7 +12,7 @@ from landing_core.wording import counted
 
 Number = int | float  # a decimal is a whole number of its smallest unit
 
-_LEVELS = 500  # how many earlier totals rows a subtotal may reach back over
+_LEVELS = 500  # how many other totals rows a subtotal may reach over
 
 
 def as_number(values: pl.Series) -> pl.Series:
@@ -99,13 +99,20 @@ class Totals:
                 raise self._mismatch(row, name, figures_by_column[name], self.so_far)
         for row, place, all_stated in self._doubted:
             sound = {name: figure for name, figure in all_stated.items() if name not in spoilt}
-            at = self._marks[place]
-            above = [at, *(at.minus(mark) for mark in self._marks[max(place - _LEVELS, 0) : place])]
-            # A total may also head the rows that it adds up.
-            below = [mark.minus(at) for mark in (*self._marks[place + 1 : place + _LEVELS], self.so_far)]
-            span = min(above + below, key=lambda span: (len(span.unexplained(sound)), not span.rows))
-            for name in span.unexplained(sound):
+            if all(span.unexplained(sound) for span in self._spans_around(place)):
+                span = min(self._spans_around(place), key=lambda span: (len(span.unexplained(sound)), not span.rows))
+                name = span.unexplained(sound)[0]
                 raise self._mismatch(row, name, sound[name], span)
+
+    def _spans_around(self, place: int) -> Iterator[Tally]:
+        """Nearest first. A total may also head the rows that it adds up."""
+        marks, at = self._marks, self._marks[place]
+        yield from (at, self.so_far.minus(at))
+        for step in range(1, _LEVELS):
+            if step <= place:
+                yield at.minus(marks[place - step])
+            if place + step < len(marks):
+                yield marks[place + step].minus(at)
 
     def _mismatch(self, row: int, name: str, stated: Number, span: Tally) -> Stop:
         dtype = self._dtypes[name]

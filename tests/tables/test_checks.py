@@ -44,6 +44,10 @@ def test_a_missing_column_is_named_with_its_near_miss():
     assert "No row of the file is a header" in stop(BODY).message
 
 
+def test_rows_under_a_faulty_header_are_not_taken_for_titles():
+    assert stop(TEXT.replace("amount", "amt") + TEXT).reason is Reason.MISSING_COLUMN
+
+
 def test_two_columns_of_one_name_stop_the_file():
     assert '"amount" more than once' in stop(HEADER.replace("\n", ",Amount\n") + BODY.replace("\n", ",1\n")).message
 

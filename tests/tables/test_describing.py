@@ -74,8 +74,14 @@ def test_a_profile_drafts_columns_that_read_the_sample(tmp_path):
     found = profile(content, tmp_path)
     assert found.draft() == {
         "order_no": {"type": "text", "required": True},
-        **{"zip": "text", "qty": "integer", "net": "decimal(12,2)", "rate": "float", "paid": "boolean"},
-        **{"due": "date", "seen": "timestamp", "note": "text"},
+        "zip": "text",
+        "qty": "integer",
+        "net": "decimal(12,2)",
+        "rate": "float",
+        "paid": "boolean",
+        "due": "date",
+        "seen": "timestamp",
+        "note": "text",
     }
     assert (found.header_row, found.row_count, len(rows(content, found.draft()))) == (3, 3, 3)
     quantity = found.columns[2]

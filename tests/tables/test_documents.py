@@ -84,6 +84,13 @@ def test_two_lists_that_both_fit_need_a_path():
     assert "nothing at" in stop(content, records="rows").message
 
 
+def test_a_nested_record_with_the_same_fields_does_not_displace_its_owner():
+    orders = [{"id": "A", "n": 1, "refund": {"id": "R", "n": 9}}, {"id": "B", "n": 2}]
+    assert rows(json.dumps(orders), {"id": "text", "n": "integer"}) == [["A", 1], ["B", 2]]
+    assert 'records = "$"' in stop(json.dumps(orders[:1]), {"id": "text", "n": "integer"}).message
+    assert rows(json.dumps(orders[:1]), {"id": "text", "n": "integer"}, records="$") == [["A", 1]]
+
+
 def test_a_prefix_picks_one_namespace():
     content = "<r xmlns:a='urn:a' xmlns:b='urn:b'><a:d><n>1</n></a:d><b:d><n>2</n></b:d></r>"
     assert rows(content, {"n": "integer"}, records="new:d", namespaces={"new": "urn:b"}) == [[2]]

@@ -20,6 +20,7 @@ EDGE = 32 << 10  # titles and footers lie in the first and last of these; a file
 
 _DELIMITERS = ",;\t|^~\x1f\x01"
 _SEP_LINE = re.compile(rb'"?sep=([^\w\r\n"])"?[,;]*\r?\n', re.IGNORECASE)
+_MOST_ROWS = 200_000  # in a block, going by the one before: short rows take far more room in memory than on disk
 _LONGEST_LINE = 16 * MIB
 
 
@@ -49,13 +50,14 @@ def delimited_grid(text: Content, reading: Reading) -> Grid:
                 if offset >= size:
                     return
                 row += cells.height
-                cells, widths, used = _next_rows(stream, size - offset, delimiter)
+                step = min(BLOCK, used * _MOST_ROWS // max(cells.height, 1))
+                cells, widths, used = _next_rows(stream, size - offset, step, delimiter)
 
     return Grid("delimited text", first.rows[: TOP_ROWS + (reading.header_row or 0)], batches, delimiter=delimiter)
 
 
-def _next_rows(stream: BinaryIO, left: int, delimiter: str) -> tuple[pl.DataFrame, pl.Series, int]:
-    block = _read_block(stream, left if left < 2 * EDGE else min(BLOCK, left - EDGE))
+def _next_rows(stream: BinaryIO, left: int, size: int, delimiter: str) -> tuple[pl.DataFrame, pl.Series, int]:
+    block = _read_block(stream, left if left < 2 * EDGE else min(size, left - EDGE))
     if quick := split_quickly(block, delimiter):
         return *quick, len(block)
     split = split_carefully(block, delimiter, is_last=len(block) == left)

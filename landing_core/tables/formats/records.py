@@ -4,7 +4,7 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import polars as pl
@@ -17,6 +17,7 @@ from landing_core.tables.limits import MOST_NESTING, check_extent, too_deep
 from landing_core.wording import listed, quoted
 
 Record = dict[str, Any]
+Steps = tuple[str, ...]
 OWN_TEXT = ""  # the key for the text of an XML element that has attributes too
 
 _SAMPLE = 200
@@ -51,8 +52,7 @@ def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading,
         has_records |= bool(records)
         if not all(isinstance(record, dict) for record in records):
             raise Stop(Reason.UNREADABLE, f"The {format} has a list whose items are not records with named fields.")
-        records = list(_exploded(records, _steps(reading.explode))) if reading.explode else records
-        fields = list(_fields(records))
+        fields = list(_fields(_exploded(records, reading.explode)))
         for name, count in Counter(name for name, _ in fields).most_common(1):
             if count > 1:
                 raise repeated_field(name)
@@ -78,7 +78,7 @@ def repeated_field(name: str) -> Stop:
     return Stop(Reason.UNREADABLE, said)
 
 
-def _steps(path: str) -> tuple[str, ...]:
+def _steps(path: str) -> Steps:
     return tuple(step for step in re.split("/" if "/" in path else r"\.", re.sub(r"^\$|\[\*?]", "", path)) if step)
 
 
@@ -105,34 +105,36 @@ def _follow(document: Any, path: Sequence[str]) -> list[Any] | None:
     return nodes
 
 
-def _find_path(document: Any, reading: Reading) -> tuple[str, ...]:
+def _find_path(document: Any, reading: Reading) -> Steps:
     """Where the records that have most of the feed's columns lie; without columns, where most records do."""
     matcher = Matcher(reading)
-    ranks = {}
-    for path, records in _candidates(_items([document]), ()):
+    matched, own, counts = {}, {}, {}
+    for path, records in islice(_candidates(_items([document]), ()), _MOST_PATHS):
         sample = records[:_SAMPLE]
-        sample = list(_exploded(sample, _steps(reading.explode))) if reading.explode else sample
-        names = [name for name, _ in _fields(sample)]
-        ranks[path] = (len(matcher.places(_headers(names, reading))), len(records))
-        if len(ranks) == _MOST_PATHS:
-            break
-    best = max(ranks.values())
-    if not best[0] and best[1] <= 1 and (empty := _only_empty_list(document)) is not None:
-        return empty
-    tied = [path for path, rank in ranks.items() if rank[0] == best[0] and (rank[0] or rank == best)]
-    # A wrapper around one record has that record's columns too.
-    innermost = [path for path in tied if not any(other != path and other[: len(path)] == path for other in tied)]
-    if len(innermost) > 1 and best[0] == len(reading.columns) > 0:
-        paths = [quoted("/".join(path)) for path in innermost[:10]]
+        names = [name for name, _ in _fields(_exploded(sample, reading.explode))]
+        matched[path] = len(matcher.places(_headers(names, reading)))
+        own[path], counts[path] = len(matcher.places(names)), len(records)
+    most = max(matched.values())
+    if not most:
+        longest = max(counts, key=lambda path: (counts[path], len(path)))
+        return longest if counts[longest] > 1 else _only_empty_list(document) or longest
+    tied = {path for path, count in matched.items() if count == most}
+    for outer, inner in [(path[:length], path) for path in tied for length in range(len(path))]:
+        if matched.get(outer) == most and own[outer] < own[inner]:  # a wrapper has the columns of what it wraps
+            tied.discard(outer)
+        elif matched.get(outer) == most and counts[outer] > 1:  # an order's refund has an id and an amount too
+            tied.discard(inner)
+    if len(tied) > 1 and most == len(reading.columns):
+        paths = [quoted("/".join(path) or "$") for path in sorted(tied)[:10]]
         raise Stop(
             Reason.AMBIGUOUS,
             f"It is ambiguous which records to load: {listed(paths)} all have the feed's columns. "
             f"Set records = {paths[0]}, or whichever is right.",
         )
-    return innermost[0]
+    return max(sorted(tied), key=counts.__getitem__)
 
 
-def _candidates(nodes: Sequence[Any], path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], list[Record]]]:
+def _candidates(nodes: Sequence[Any], path: Steps) -> Iterator[tuple[Steps, list[Record]]]:
     if len(path) > MOST_NESTING:
         raise too_deep()
     records = [node for node in nodes if isinstance(node, dict)]
@@ -147,7 +149,7 @@ def _candidates(nodes: Sequence[Any], path: tuple[str, ...]) -> Iterator[tuple[t
         yield from _candidates(_items(values), (*path, key))
 
 
-def _only_empty_list(document: Any) -> tuple[str, ...] | None:
+def _only_empty_list(document: Any) -> Steps | None:
     """Where the records of a nil return would have been. An answer that reports an error is no nil return."""
     found = []
     for path, records in _candidates(_items([document]), ()):
@@ -164,14 +166,19 @@ def _scalars(node: Any, depth: int = 3) -> Iterator[tuple[str, str]]:
         yield from [(key, value)] if isinstance(value, str) else _scalars(value, depth - 1)
 
 
-def _exploded(records: Iterable[Record], path: Sequence[str]) -> Iterator[Record]:
+def _exploded(records: Sequence[Record], path: str | None) -> Sequence[Record]:
+    steps = _steps(path or "")
+    return list(_one_for_each_item(records, steps)) if steps else records
+
+
+def _one_for_each_item(records: Iterable[Record], path: Sequence[str]) -> Iterator[Record]:
     """A record without items still makes one row."""
     step, *rest = path
     for record in records:
         key = next((key for key in record if step in (key, key.rpartition(":")[2])), None)
         items = _items([record[key]]) if key else []
         if rest:
-            items = list(_exploded((item for item in items if isinstance(item, dict)), rest))
+            items = list(_one_for_each_item((item for item in items if isinstance(item, dict)), rest))
         yield from ({**record, key: item} for item in items or [None]) if key else [record]
 
 

@@ -67,26 +67,31 @@ class TwoWayReader(ColumnReader):
             raise Stop(
                 Reason.AMBIGUOUS,
                 f"Row {batch.first_row + index}, {self.name}: {quoted(cells[index])} is not written the way the other "
-                f"rows are, so the mixed column is ambiguous. Ask the sender to keep to one way, or set {self.setting}.",
+                "rows are, so the mixed column is ambiguous. "
+                f"Ask the sender to keep to one way, or set {self.setting}.",
             )
 
     def _settle(self) -> str | None:
-        own = self._survey()
-        self.proved = own.verdict
+        self._survey([self])
+        own = self._surveyed or Evidence()
         if own.verdict:
+            self.proved = own.verdict
             return own.verdict
-        shown = {peer._survey().verdict for peer in self.peers if peer.setting == self.setting} - {None}
+        peers = [peer for peer in self.peers if peer.setting == self.setting]
+        self._survey(peers)
+        shown = {peer._surveyed.verdict for peer in peers if peer._surveyed} - {None}
         return shown.pop() if len(shown) == 1 else self.from_outside(own.doubts)
 
-    def _survey(self) -> Evidence:
-        """Read on through the file until the column shows its way."""
-        if self._surveyed is None:
-            self._surveyed = Evidence()
-            for batch in self.whole_file():
-                self._surveyed.add(self.weigh(self.clean(batch.cells.to_series(self.place)), batch))
-                if self._surveyed.verdict:
-                    break
-        return self._surveyed
+    def _survey(self, readers: Sequence["TwoWayReader"]) -> None:
+        """Read through the file, once for them all, until each of those columns has shown its way."""
+        waiting = {reader: Evidence() for reader in readers if reader._surveyed is None}
+        for batch in self.whole_file() if waiting else ():
+            for reader, evidence in waiting.items():
+                evidence.add(reader.weigh(reader.clean(batch.cells.to_series(reader.place)), batch))
+                reader._surveyed = evidence
+            waiting = {reader: evidence for reader, evidence in waiting.items() if not evidence.verdict}
+            if not waiting:
+                break
 
     def _give_up(self, cells: pl.Series, doubt: str, batch: Batch) -> str:
         index = cells.str.contains(doubt, literal=True).arg_true()[0]

@@ -47,7 +47,7 @@ def read_day(text: str, order: str, from_1904: bool = False) -> date | None:
                 return _in_order(text[:2], text[2:4], text[4:], order)
             return _day(text[:4], text[4:6], text[6:]) if text[:2] in ("19", "20") or text == "99991231" else None
         if found := _THREE_PARTS.fullmatch(text):
-            return _with_month_name(*found.groups(), order)
+            return _with_month_name(found[1], found[2], found[3], order)
     except ValueError:
         pass
     return None

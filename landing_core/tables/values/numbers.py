@@ -87,7 +87,7 @@ class NumberReader(TwoWayReader):
     def weigh(self, cells: pl.Series, batch: Batch) -> Evidence:
         evidence = _weigh(cells)
         # Finding out which cells are stored as numbers means reading a workbook again, so do it only if it matters.
-        if batch.stored_as_number and (not evidence.verdict and evidence.doubts or cells.str.contains(",").any()):
+        if batch.stored_as_number and ((not evidence.verdict and evidence.doubts) or cells.str.contains(",").any()):
             return _weigh(cells.filter(~batch.stored_as_number(self.place)))
         return evidence
 

@@ -8,6 +8,8 @@ import io
 import zipfile
 import zlib
 
+from polars.exceptions import ComputeError
+
 from landing_core.outcomes import Reason, Stop
 from landing_core.tables.formats.surveys.base import Survey, damaged
 from landing_core.tables.formats.surveys.ods import survey_ods
@@ -17,6 +19,16 @@ from landing_core.tables.limits import MIB, UNPACKED_BYTES, check_size, too_larg
 __all__ = ["Survey", "damaged", "survey"]
 
 _MOST_PACKING = 300  # times; a real workbook packs about tenfold
+_SIGNS_OF_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    SyntaxError,
+    ValueError,
+    LookupError,
+    RuntimeError,
+    ComputeError,
+)
 
 
 def survey(content: bytes) -> Survey:
@@ -39,7 +51,7 @@ def survey(content: bytes) -> Survey:
                 return survey_ods(content, archive)
             if "xl/workbook.xml" in names:
                 return survey_xlsx(content, archive)
-    except (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError, ValueError, KeyError, RuntimeError) as error:
+    except _SIGNS_OF_DAMAGE as error:
         raise damaged(str(error)) from None
     what = "a binary workbook (xlsb)" if "xl/workbook.bin" in names else "a zip archive or a document, not a workbook"
     raise Stop(Reason.UNREADABLE, f"The file is {what}. Ask the sender for CSV or xlsx.")

@@ -32,12 +32,12 @@ def survey_xlsx(content: bytes, archive: zipfile.ZipFile) -> Survey:
     mended = {}
     for name, path in _sheet_paths(archive, book).items():
         xml = archive.read(path)
-        text = pl.Series([xml]).cast(pl.String, strict=False)
+        text = pl.Series([xml]).cast(pl.String)
         far_away = _far_away(xml)
         # One pass clears an ordinary sheet.
-        if text.str.contains(f"{far_away}|{to_mend}|{_LONG_FRACTION}").item() is not False:
-            if text.str.contains(far_away).item() is not False:
-                _check_extent(text if text.null_count() == 0 else pl.Series([xml.decode(errors="replace")]))
+        if text.str.contains(f"{far_away}|{to_mend}|{_LONG_FRACTION}").item():
+            if text.str.contains(far_away).item():
+                _check_extent(text)
             if text.str.contains(to_mend).item():
                 mended[path] = _CELL.sub(lambda cell: _as_shown(cell, paddings), xml)
             found.has_long_fractions |= bool(text.str.contains(_LONG_FRACTION).item())
