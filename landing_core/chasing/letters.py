@@ -31,6 +31,8 @@ BUILT_IN = Path(__file__).with_name("templates")
 LONGEST_SUBJECT = 200
 
 _MOST_PROBLEMS = 20
+# A file's message says what is wrong, then what our own clerk can do about it. A partner needs only the first.
+_ADVICE = re.compile(r"; ask |(?<=\.) (?:Ask|Add|Correct|Declare|Give|If that|Set) ")
 _CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
 
 
@@ -126,7 +128,7 @@ def file_values(session: Session, settings: Settings, file: File) -> dict[str, o
         "label": label(file.feed or "", file.business_date, base_part(file.part)),
         "arrived": local_time(file.arrived_at, settings.feeds.get(file.feed or "", settings)),
         "is_rejected": file.status is Status.REJECTED,
-        "message": file.message or "",
+        "message": _ADVICE.split(file.message or "", maxsplit=1)[0].rstrip(".") + ".",
         "problems": [
             {"row": one.row, "message": one.message, "cells": [cell or "" for cell in one.cells]}
             for one in problems[:_MOST_PROBLEMS]

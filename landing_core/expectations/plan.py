@@ -139,9 +139,11 @@ def write_plan(session: Session, plan: Plan) -> None:
         connection.execute(insert(Watch), [watch.model_dump() for watch in plan.changed])
 
 
-def for_each_slot(session: Session, statement: Any, slots: Collection[Slot], table: Any = Expectation) -> None:
-    """Run an update or a delete on these slots' rows."""
+def for_each_slot(session: Session, statement: Any, slots: Collection[Slot]) -> None:
+    """Run an update or a delete on these slots' expectations."""
     if slots:
-        key: list[ColumnElement[bool]] = [getattr(table, name) == bindparam(f"the_{name}") for name in Slot._fields]
+        key: list[ColumnElement[bool]] = [
+            getattr(Expectation, name) == bindparam(f"the_{name}") for name in Slot._fields
+        ]
         values = [{f"the_{name}": value for name, value in slot._asdict().items()} for slot in slots]
         session.connection().execute(statement.where(*key), values)

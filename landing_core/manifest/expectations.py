@@ -10,15 +10,18 @@ from landing_core.manifest.columns import document
 LEFT_ALONE = -1  # a person discarded its chaser
 
 
-class Expectation(SQLModel, table=True):
+class _OfSlot(SQLModel):
+    feed: str = Field(primary_key=True)
+    business_date: date = Field(primary_key=True)
+    part: str = Field(primary_key=True)
+
+
+class Expectation(_OfSlot, table=True):
     """One slot and its deadlines. Its state is never stored: it is worked out from files and looks."""
 
     __tablename__ = "expectations"
     __table_args__ = (Index(None, "open", "opens_at"),)
 
-    feed: str = Field(primary_key=True)
-    business_date: date = Field(primary_key=True)
-    part: str = Field(primary_key=True)
     opens_at: datetime
     due_at: datetime
     late_until: datetime
@@ -39,12 +42,9 @@ class Watch(SQLModel, table=True):
     through: date | None = None
 
 
-class Waiver(SQLModel, table=True):
+class Waiver(_OfSlot, table=True):
     __tablename__ = "waivers"
 
-    feed: str = Field(primary_key=True)
-    business_date: date = Field(primary_key=True)
-    part: str = Field(primary_key=True)
     reason: str
     actor: str
     at: datetime

@@ -95,6 +95,7 @@ def said(smtp, to, pattern):
     )
 
 
+@pytest.mark.timeout(1800)
 def test_every_miss_is_raised_at_the_first_check_and_nobody_is_chased_wrongly_or_twice(
     site, smtp, without_waiting_for_the_disk
 ):

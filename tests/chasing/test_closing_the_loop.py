@@ -120,3 +120,15 @@ def test_a_partners_filename_stays_text(desk):
     (mail,) = desk.smtp.to(OPS)
     assert "{{ 7*7 }}" in mail["Subject"]
     assert [(one.recipients, one["Bcc"]) for one in desk.smtp.mails] == [([OPS], None), ([TEAM], None)]
+
+
+@pytest.mark.parametrize(
+    ("content", "fault"),
+    [(BAD, "is not a whole number"), (GOOD.replace(b"depot", b"site"), "depot"), (harness.despatches(), "no rows.")],
+)
+def test_a_partner_is_told_the_fault_without_the_advice_meant_for_our_clerk(desk, content, fault):
+    desk.open().send("14 23:00", content=content)
+    desk.run("14 23:01")
+    (said,) = desk.told(OPS)
+    assert fault in said
+    assert not any(advice in said.lower() for advice in ("the sender", "alias", "set empty"))

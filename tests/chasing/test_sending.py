@@ -14,7 +14,7 @@ from landing_core.expectations.board import board
 from landing_core.manifest.files import Event
 from landing_core.settings.contacts import Counterparty, Outgoing
 from tests import harness
-from tests.chasing.desk import LADDER, MANAGER, MONDAY, OPS, TUESDAY, Desk
+from tests.chasing.desk import LADDER, MANAGER, MONDAY, OPS, TUESDAY, Desk, at
 from tests.servers.smtp import smtp_server
 
 

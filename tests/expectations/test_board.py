@@ -85,6 +85,7 @@ def test_the_commands_answer_from_outside(site):
     site.run("ready", "despatches", first, "--wait", "1s", exit_code=1)
     with site.start("ready", "despatches", first, "--wait", "2m", stdout=subprocess.PIPE) as waiting:
         assert "Looked at drop." in site.run("chase").stdout
+        assert "is loaded" in waiting.stdout.read()
     assert waiting.returncode == 0
     site.run("waive", "despatches", second, "--reason", "Nothing shipped")
     met, waived = site.json("calendar", "despatches", "--from", first, "--to", second)
