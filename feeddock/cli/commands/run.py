@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from feeddock.cli.options import ConfigOption, open_dock
+from feeddock.cli.options import ConfigOption, open_dock, settings_path
 from feeddock.cli.output import progress
 from feeddock.cli.reports import exit_on, report_looks, report_processed
 
@@ -14,13 +14,19 @@ app = typer.Typer()
 @app.command()
 def run(
     once: Annotated[bool, typer.Option("--once", help="One pass, with no web pages.")] = False,
+    port: Annotated[int | None, typer.Option(min=0, max=65535, metavar="N", help="In place of [web] port.")] = None,
     config: ConfigOption = None,
 ) -> None:
     """Collect, process, chase and serve the web pages, until stopped.
 
     Example: feeddock run --once
     """
-    exit_on(run_once())
+    if once:
+        exit_on(run_once())
+    else:
+        from feeddock.runner.supervisor import supervise
+
+        supervise(settings_path(), port=port)
 
 
 def run_once() -> list[str]:

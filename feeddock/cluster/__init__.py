@@ -1,0 +1,1 @@
+"""`feeddock worker`: the runner's tasks, shared out among machines by Procrastinate."""

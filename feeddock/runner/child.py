@@ -1,0 +1,151 @@
+"""The supervisor's side of one child."""
+
+import logging
+import multiprocessing
+import os
+import socket
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import cache
+from multiprocessing.context import ForkServerContext, SpawnContext
+
+import psutil
+
+from feeddock.runner.link import Advanced, Order, Post, Report, Resting, Retire, Serving, Working, live
+from feeddock.runner.tasks import Step, Task
+from feeddock.runner.vigil import Signs, Vigil
+from landing_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_PATIENCE = 5  # leases
+_MOST_DOUBLINGS = 6
+_TO_START = 120  # seconds
+_WATCH_EVERY = 3  # seconds
+
+
+@cache
+def _context() -> ForkServerContext | SpawnContext:
+    """On Linux, children are forked from one that has done the imports: they start at once and share its memory."""
+    os.environ["PYTHONSAFEPATH"] = "1"  # or a stray .py file in the working folder could stand in for a library
+    if sys.platform != "linux":
+        return multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["feeddock.runner.preload"])
+    return context
+
+
+class Child:
+    """It is watched on a thread of its own, which never waits for the manifest: a hung child may be holding that."""
+
+    def __init__(
+        self, name: str, post: Post, settings: Settings, wake: Callable[[], None], hangs: Counter[Task]
+    ) -> None:
+        self.name, self.settings, self.started_at = name, settings, time.monotonic()
+        self.is_resting = self.is_retiring = self.has_ended = False
+        self.url: str | None = None
+        self._wake, self._hangs = wake, hangs
+        self._task: Task | None = None
+        self._vigil = Vigil(_TO_START)
+        self._connection, theirs = _context().Pipe()
+        with theirs:
+            self._process = _context().Process(target=live, args=(name, post, settings, theirs))
+            self._process.start()
+        self.pid = self._process.pid or 0
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def order(self, order: Order) -> None:
+        self.is_resting = False
+        with suppress(OSError):  # it has died, which `_watch` will find
+            self._connection.send(order)
+
+    def retire(self) -> None:
+        if not self.is_retiring:
+            self.is_retiring = True
+            self.order(Retire())
+
+    def interrupt(self) -> None:
+        self._signal(psutil.Process.terminate)
+
+    def kill(self) -> None:
+        self._signal(psutil.Process.kill)
+
+    def reap(self) -> int | None:
+        """Gives its exit code."""
+        self._connection.close()
+        self._process.join(_WATCH_EVERY)
+        return self._process.exitcode
+
+    def _signal(self, send: Callable[[psutil.Process], None]) -> None:
+        if not self.has_ended:
+            with suppress(psutil.Error):
+                send(psutil.Process(self.pid))
+
+    def _watch(self) -> None:
+        watched_at = time.monotonic()
+        try:
+            while True:
+                every = min(_WATCH_EVERY, self.settings.lease.total_seconds())
+                if self._connection.poll(every):
+                    self._hear(self._connection.recv())
+                if (elapsed := time.monotonic() - watched_at) >= every:
+                    watched_at += elapsed
+                    self._judge(min(elapsed, 2 * every))
+        except (EOFError, OSError):
+            self.has_ended = True
+            self._wake()
+
+    def _hear(self, report: Report) -> None:
+        usual = _PATIENCE * self.settings.lease.total_seconds()
+        match report:
+            case Working(task):
+                self._task, self.is_resting = task, False
+                # Doubled after each hang, so that what is merely slow and silent gets done in the end.
+                doubled = usual * 2 ** min(self._hangs[task], _MOST_DOUBLINGS)
+                self._vigil.expect_news_within(doubled + _own_time_limit(self.settings, task))
+                return
+            case Advanced():
+                self._vigil.note_progress()
+            case Resting(seconds):
+                self._task, self.is_resting = None, True
+                self._vigil.expect_news_within(seconds + usual)
+            case Serving(url):
+                self.url = url
+        self._wake()
+
+    def _judge(self, elapsed: float) -> None:
+        with suppress(psutil.Error):
+            if (server := self._fork_server()) and server.status() == psutil.STATUS_STOPPED:
+                server.resume()  # or no child could be replaced
+            if why := self._vigil.verdict(self._signs(), elapsed):
+                fields = {"event": "hung", "child": self.name, "child_pid": self.pid}
+                log.error('The process "%s" %s, and is being ended.', self.name, why, extra=fields)
+                if self._task:
+                    self._hangs[self._task] += 1
+                self.kill()
+
+    def _fork_server(self) -> psutil.Process | None:
+        parent = psutil.Process(self.pid).parent()
+        return parent if parent and parent.ppid() == os.getpid() else None
+
+    def _signs(self) -> Signs:
+        process = psutil.Process(self.pid)
+        is_stopped = process.status() == psutil.STATUS_STOPPED
+        if self.is_resting:
+            return Signs(is_stopped)
+        size = 0
+        with suppress(OSError):
+            scratch = self.settings.data_dir / "scratch" / socket.gethostname() / str(self.pid)
+            size = sum(path.stat().st_size for path in scratch.rglob("*"))
+        return Signs(is_stopped, sum(process.cpu_times()[:2]), size)
+
+
+def _own_time_limit(settings: Settings, task: Task) -> float:
+    """A portal's script may rightly wait in silence for as long as its settings allow."""
+    source = settings.sources.get(task.subject) if task.step is Step.COLLECT else None
+    return getattr(source, "time_limit", timedelta()).total_seconds()

@@ -1,0 +1,112 @@
+"""The loop under both `feeddock run` and `feeddock worker`: follow the settings, and hand out what is due."""
+
+import logging
+import os
+import signal
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from queue import Empty, SimpleQueue
+from typing import Protocol
+
+from feeddock.logs import start_logging
+from feeddock.runner.agenda import Agenda
+from feeddock.runner.attendance import attending
+from feeddock.runner.crew import Crew
+from feeddock.web.live import Live
+from landing_core.errors import FeeddockError
+from landing_core.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_TICK = 1.0  # seconds between readings of the manifest, unless a child has news
+
+
+class Dispatcher(Protocol):
+    def staff(self, crew: Crew) -> None:
+        """Keep the standing children going. It must not need the manifest."""
+
+    def hand_out(self, crew: Crew, agenda: Agenda) -> None: ...
+
+    def take_up(self, crew: Crew, settings: Settings) -> None:
+        """The settings have changed."""
+
+
+class Loop:
+    def __init__(self, name: str, live: Live, dispatcher: Dispatcher) -> None:
+        self._name, self._live, self._dispatcher = name, live, dispatcher
+        self._news: SimpleQueue[None] = SimpleQueue()  # unlike an Event, it is safe in a signal handler
+        self._agenda = Agenda(live.dock)
+        self._crew = Crew(live.dock.settings, lambda: self._news.put(None))
+        self._attendance = ExitStack()
+        self._is_attending = self._is_stopping = False
+        self._fault: str | None = None
+
+    def run(self) -> None:
+        """Blocks until SIGTERM or SIGINT."""
+        start_logging(self._name, self._crew.settings)
+        with self._stopping_on_signals(), self._attendance:
+            log.info("Running on %s.", self._crew.settings.path, extra={"event": "started"})
+            _tell_systemd("READY=1")
+            try:
+                while not self._is_stopping:
+                    began = time.monotonic()
+                    self._turn()
+                    _tell_systemd("WATCHDOG=1")
+                    time.sleep(min(time.monotonic() - began, _TICK))  # however much news, leave time for the work
+                    self._wait_for_news()
+            finally:
+                _tell_systemd("STOPPING=1")
+                self._crew.stop()
+        log.info("Stopped.", extra={"event": "stopped"})
+
+    def _turn(self) -> None:
+        try:
+            self._follow_settings()
+            self._crew.reap()
+            self._dispatcher.staff(self._crew)
+            if not self._is_attending:
+                self._attendance.enter_context(attending(self._live.dock))
+                self._is_attending = True
+            self._dispatcher.hand_out(self._crew, self._agenda)
+        except (FeeddockError, OSError, EOFError) as error:  # the last, if the fork server dies at that moment
+            if str(error) != self._fault and not self._is_stopping:
+                log.error("%s", error, extra={"event": "fault"})
+            self._fault = str(error)
+        else:
+            if self._fault is not None:
+                log.info("Working again.", extra={"event": "recovered"})
+            self._fault = None
+
+    def _follow_settings(self) -> None:
+        self._live.refresh()
+        if (dock := self._live.dock) is not self._agenda.dock:
+            start_logging(self._name, dock.settings)
+            log.info("The settings have changed.", extra={"event": "reloaded"})
+            self._attendance.close()  # the manifest may be another
+            self._agenda, self._is_attending = Agenda(dock), False
+            self._dispatcher.take_up(self._crew, dock.settings)
+
+    def _wait_for_news(self) -> None:
+        with suppress(Empty):
+            self._news.get(timeout=_TICK)
+            while True:
+                self._news.get_nowait()
+
+    @contextmanager
+    def _stopping_on_signals(self) -> Iterator[None]:
+        def stop(*_: object) -> None:
+            self._is_stopping = True
+            self._news.put(None)
+
+        with ExitStack() as stack:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                stack.callback(signal.signal, number, signal.signal(number, stop))
+            yield
+
+
+def _tell_systemd(state: str) -> None:
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as line:
+            line.sendto(state.encode(), socket.MSG_DONTWAIT, f"\0{address[1:]}" if address[0] == "@" else address)
