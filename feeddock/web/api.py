@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable
 from datetime import date, timedelta
+from types import GenericAlias
 from typing import Annotated, Any, get_type_hints
 
 from fastapi import APIRouter, Depends, Form, Query, Request, Response, UploadFile
@@ -11,7 +12,6 @@ from pydantic import BaseModel, create_model
 
 from feeddock.web import lookups, searching
 from feeddock.web.pages.records import Before, Words
-from feeddock.web.pages.sources import sights
 from feeddock.web.transfers import download, take_in
 from feeddock.web.visit import Visit, Visiting
 from landing_core.access.visibility import may_see
@@ -37,16 +37,18 @@ _FORTNIGHT = timedelta(days=14)
 
 
 def _model(name: str, fields: dict[str, Any], names: Iterable[str]) -> Any:
+    """For the OpenAPI document, from the types that the answers are made of."""
     described: dict[str, Any] = {one: (fields[one], ...) for one in names}
     return create_model(name, **described)
 
 
-_FILE = {name: field.annotation for name, field in File.model_fields.items()} | {"stored_at": str}
-_ROW = get_type_hints(boards.BoardRow)
-ListedFile = _model("ListedFile", _FILE, [*LISTED, "stored_at"])
-BoardRow = _model("BoardRow", _ROW, (name for name in _ROW if name != "strip"))
-_STORY = {"file": ListedFile, "evidence": str | None, "events": list[Event], "bad_rows": list[BadRow]}
-_FOUND = {"files": list[ListedFile], "before": int | None}
+_FILE_FIELDS = {name: field.annotation for name, field in File.model_fields.items()} | {"stored_at": str}
+_ROW_FIELDS = get_type_hints(boards.BoardRow)
+_FILE = _model("ListedFile", _FILE_FIELDS, [*LISTED, "stored_at"])
+_FILES = GenericAlias(list, _FILE)
+_BOARD = GenericAlias(list, _model("BoardRow", _ROW_FIELDS, (name for name in _ROW_FIELDS if name != "strip")))
+_STORY = {"file": _FILE, "evidence": str | None, "events": list[Event], "bad_rows": list[BadRow]}
+_FOUND = {"files": _FILES, "before": int | None}
 
 
 def _plain(value: Any) -> Any:
@@ -64,7 +66,7 @@ def _listed(visit: Visit, selection: Selection) -> list[dict[str, Any]]:
     return [row for row in list_files(visit.dock, selection) if may_see(visit.role, row["status"], row["feed"])]
 
 
-@router.get("/files", response_model=list[ListedFile])
+@router.get("/files", response_model=_FILES)
 def files(
     visit: Visiting,
     feed: Feed = None,
@@ -78,7 +80,7 @@ def files(
     return _json(_listed(visit, Selection((), feed, source, status or (), day or first, day or last)))
 
 
-@router.post("/files", response_model=list[ListedFile], status_code=201)
+@router.post("/files", response_model=_FILES, status_code=201)
 def upload(
     visit: Visiting,
     file: list[UploadFile],
@@ -103,13 +105,13 @@ def content(visit: Visiting, file_id: int) -> Response:
     return download(visit.dock, visit.file(file_id))
 
 
-@router.get("/board", response_model=list[BoardRow])
+@router.get("/board", response_model=_BOARD)
 def board(visit: Visiting) -> Response:
     """Every feed, worst first, as `feeddock board --json` gives it."""
     return _json(boards.as_json(boards.board(visit.dock)))
 
 
-@router.get("/review", response_model=list[ListedFile])
+@router.get("/review", response_model=_FILES)
 def review(visit: Visiting, feed: Feed = None) -> Response:
     """The held and rejected files, oldest first."""
     return _json(_listed(visit, Selection(feed=feed, status=IN_REVIEW)))
@@ -131,7 +133,7 @@ def ready(visit: Visiting, name: str, day: date) -> Response:
 @router.get("/sources", response_model=list[Sight])
 def sources(visit: Visiting) -> Response:
     """The health of each source."""
-    return _json(sights(visit.dock, list(visit.dock.settings.sources)))
+    return _json(lookups.sights(visit.dock))
 
 
 @router.get("/outbox", response_model=list[Message])

@@ -44,7 +44,7 @@ def arrivals(entries: Sequence[CalendarEntry], zone: ZoneInfo) -> Chart | None:
         return None
     latest = entries[-1]
     opens, grace = latest.opens_at - latest.due_at, latest.late_until - latest.due_at
-    offsets = [entry.arrived_at and entry.arrived_at - entry.due_at for entry in entries]
+    offsets = [entry.arrived_at - entry.due_at if entry.arrived_at else None for entry in entries]
     # The scale stretches to what came, but one file that is a week late must not flatten the rest.
     reach = max(grace - opens, timedelta(hours=1))
     known = [offset for offset in offsets if offset is not None]

@@ -44,6 +44,8 @@ class Gate:
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
+                if visit.path.startswith("/static/") and message["status"] < 400:
+                    headers["Cache-Control"] = "max-age=31536000"  # pages name each by its checksum
                 if visit.is_secure:
                     headers["Strict-Transport-Security"] = "max-age=31536000"
             await send(message)

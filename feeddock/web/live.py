@@ -1,4 +1,4 @@
-"""The dock behind the pages, which follows its settings files."""
+"""A dock that follows its settings files."""
 
 import logging
 import threading
@@ -33,9 +33,9 @@ class Live:
             self._stamps = stamps
             try:
                 old, self.dock = self.dock, Dock(read_settings(self._path), self._clock)
-            except FeeddockError as error:
+            except (FeeddockError, OSError) as error:
                 self.is_behind = True
-                log.warning("The pages keep the settings that they had. %s", error)
+                log.warning("The new settings are wrong, so the old ones stay. %s", error)
             else:
                 self.is_behind = False
                 old.close()  # requests that are under way keep their connections

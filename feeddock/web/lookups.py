@@ -11,6 +11,7 @@ from sqlmodel import col, select
 from landing_core.access.visibility import events_for, files_for, may_see
 from landing_core.audit import AUTOMATIC
 from landing_core.dock import Dock
+from landing_core.expectations.sight import Sight, sight_of
 from landing_core.manifest.access import Role
 from landing_core.manifest.files import Event, File
 from landing_core.manifest.outbox import Message, Stage
@@ -63,7 +64,7 @@ def files_of_feed(dock: Dock, feed: str, day: date | None, offset: int, limit: i
 
 def rows_by_date(dock: Dock, feed: str, first: date, last: date) -> dict[date, int | None]:
     """The rows that each date has loaded, oldest first; None where its files have no rows."""
-    query = select(File.business_date, File.status, File.row_count).filter_by(feed=feed)
+    query = select(col(File.business_date), col(File.status), col(File.row_count)).filter_by(feed=feed)
     query = query.where(col(File.business_date).between(first, last)).order_by(col(File.business_date))
     counts: dict[date, int | None] = {}
     with dock.manifest.read() as session:
@@ -113,6 +114,12 @@ def events(dock: Dock, role: Role, feed: str | None, by_people: bool, before: in
     with dock.manifest.read() as session:
         found = session.exec(query.order_by(col(Event.id).desc()).limit(limit)).all()
     return entries_of(dock, found)
+
+
+def sights(dock: Dock, only: str | None = None) -> list[Sight]:
+    sources = [only] if only else dock.settings.sources
+    with dock.manifest.read() as session:
+        return [sight_of(session, dock.settings, source, dock.now()) for source in sources]
 
 
 def looks(dock: Dock, source: str, offset: int, limit: int, failed: bool = False) -> Sequence[Look]:

@@ -16,7 +16,7 @@ from landing_core.manifest.files import File
 
 # No index finds a word inside a name, and a full-text one would slow every landing. So a search reads the
 # manifest backwards, a stretch at a time, and says where to carry on.
-STRETCH = 100_000  # files
+STRETCH = 200_000  # files
 MOST_WORDS = 8
 
 _CHECKSUM = re.compile(r"(?=\d*[a-f]|\d{20})[0-9a-f]{8,64}")

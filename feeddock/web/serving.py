@@ -1,5 +1,6 @@
 """Listen, and serve until told to stop."""
 
+import gc
 import os
 import signal
 import socket
@@ -37,6 +38,7 @@ def serve(settings_path: Path, port: int | None = None, on_ready: Callable[[str]
             if nobody_can_sign_in(live.dock):
                 say(f"Nobody has a password yet. This link signs you in once: {one_time_link(live.dock, url)}")
             threading.Thread(target=compile_templates, daemon=True).start()
+            gc.freeze()  # or the collector walks every module and setting in the middle of a page
             server.run([listener])
 
 

@@ -78,8 +78,7 @@ class Visit:
 
     @property
     def is_secure(self) -> bool:
-        url = self.dock.settings.web.url or ""
-        return url == f"https://{self.request.headers.get('host', '').lower()}"
+        return (self.dock.settings.web.url or "").startswith("https://")
 
     @property
     def wants_page(self) -> bool:

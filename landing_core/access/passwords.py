@@ -36,15 +36,18 @@ def hashed(password: str) -> str:
 def verify(dock: Dock, name: str, password: str, address: str) -> User | None:
     name = storable(name.strip().lower())
     attempt = Attempt(at=dock.now(), name=digest(name), address=storable(address))
-    # It is counted before it is checked, so that many at once gain nothing.
+    # It is committed before it is counted or checked, so that many at once gain nothing.
     with dock.manifest.write() as session:
         session.exec(delete(Attempt).where(col(Attempt.at) < attempt.at - WINDOW))
+        session.add(attempt)
+    with dock.manifest.read() as session:
         by_name = set(session.exec(select(Attempt.id).filter_by(name=attempt.name)))
         by_address = set(session.exec(select(Attempt.id).filter_by(address=attempt.address)))
-        if len(by_name & by_address) >= MOST_TRIES or max(len(by_name), len(by_address)) >= MOST_TRIES_IN_ALL:
-            raise Throttled("There have been too many wrong passwords. Try again in a quarter of an hour.")
-        session.add(attempt)
         user = session.get(User, name)
+    if len(by_name & by_address) > MOST_TRIES or max(len(by_name), len(by_address)) > MOST_TRIES_IN_ALL:
+        with dock.manifest.write() as session:  # or one address could lock a name for everybody
+            session.exec(delete(Attempt).filter_by(id=attempt.id))
+        raise Throttled("There have been too many wrong passwords. Try again in a quarter of an hour.")
     known = user.password_hash if user else None
     against = known or _decoy()
     with _one_at_a_time:

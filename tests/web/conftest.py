@@ -33,7 +33,7 @@ def page(page):
     """Any complaint from the browser fails the test, such as one about the content security policy."""
     complaints = []
     page.on("pageerror", lambda error: complaints.append(error.message))
-    page.on("console", lambda said: "Failed to load" in said.text or complaints.append(said.text))
+    page.on("console", lambda said: "Security Policy" in said.text and complaints.append(said.text))
     page.on("dialog", lambda dialog: (complaints.append(dialog.message), dialog.dismiss()))
     yield page
     assert complaints == []

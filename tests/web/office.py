@@ -92,8 +92,8 @@ def csrf_in(html):
 
 
 @contextlib.contextmanager
-def served(site):
-    site.configure(*SETTINGS).now = MONDAY.replace(day=14)
+def served(site, *top):
+    site.configure(*top, *SETTINGS).now = MONDAY.replace(day=14)
     with Live(site.config, lambda: site.now) as live, listen("127.0.0.1", 0) as listener:
         check(live.dock, look=None)
         site.now = MONDAY

@@ -72,5 +72,5 @@ def test_changed_settings_are_taken_up_unless_they_are_wrong(office):
 
 def test_health_is_open_and_names_nothing(office):
     office.check()
-    assert office.client().get("/healthz").json() == {"ok": True}
+    assert office.client().get("/healthz").json() == {"ok": True, "problems": []}
     assert "despatches" in office.program("viewer").get("/metrics").text

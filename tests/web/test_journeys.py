@@ -149,10 +149,10 @@ def test_a_question_and_a_chaser_are_read_edited_and_sent(office, week, page, sm
     remedy(page, "Ask the sender")
     page.get_by_label("Your question").fill("How many is lots?")
     press(page, "Draft the mail")
-    expect(page.get_by_label("Message", exact=True)).to_contain_text("How many is lots?")
+    expect(page.get_by_role("textbox", name="Message")).to_contain_text("How many is lots?")
     follow(page, "Board")
     follow(page, "Read the chaser")
-    page.get_by_label("Message", exact=True).fill("Friday's file, please.")
+    page.get_by_role("textbox", name="Message").fill("Friday's file, please.")
     page.get_by_label("Subject").press("Enter")
     says(page, "It has not been sent")
     assert smtp.mails == []

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from feeddock.cli.options import ConfigOption, actor, open_dock, settings_path
+from feeddock.cli.options import ConfigOption, actor, open_dock, open_settings, settings_path
 from feeddock.cli.output import moment, say, say_table
 from landing_core.errors import UsageError
 from landing_core.wording import counted
@@ -32,8 +32,10 @@ def serve(
 
     Example: feeddock serve --port 8470
     """
+    from feeddock.logs import start_logging
     from feeddock.web import serving
 
+    start_logging("web", open_settings())
     serving.serve(settings_path(), port, lambda url: say(f"The board is at {url}"))
 
 

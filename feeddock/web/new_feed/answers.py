@@ -83,6 +83,7 @@ class Answers(BaseModel):
         expect = {name: str(value) for name, value in draft.expect.items()}
         if window := expect.pop("window", None):
             expect["opens"], expect["closes"] = window.split("-")
+        given: dict[str, Any] = draft.settings | expect
         return cls.model_construct(
             sample=sample,
             name=draft.name,
@@ -93,7 +94,7 @@ class Answers(BaseModel):
             names=[column.name for column in profiles],
             types=[column.type for column in profiles],
             required=[place for place, one in enumerate(drafted) if isinstance(one, dict) and one.get("required")],
-            **draft.settings | expect,
+            **given,
         )
 
     def kept(self) -> Iterator[tuple[int, str, str, str]]:

@@ -61,7 +61,7 @@ def on_sample(dock: Dock, feed: Feed, sample: File) -> tuple[bool, str]:
     placed = place(dock.settings.model_copy(update={"feeds": {feed.name: feed}}), label)
     if placed.message:
         return False, placed.message
-    as_placed = File(**sample.model_dump() | placed.columns(dock.settings) | {"columns": []})
+    as_placed = File.model_validate(sample, update=placed.columns(dock.settings) | {"columns": []})
     with dock.scratch() as scratch:
         read = Reader(dock.store, feed, None).read(as_placed, scratch)
     if read.stop:

@@ -1,32 +1,24 @@
 """One feed: its dates, its files, and what a person may do about them."""
 
-from collections import defaultdict
-from datetime import date, timedelta
+from datetime import date
 from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
 
-from feeddock.web import charts, lookups
-from feeddock.web.pages.sources import look_now, sights
+from feeddock.web import lookups
+from feeddock.web.feed_dates import TURN, feed_dates
+from feeddock.web.pages.sources import look_now
 from feeddock.web.transfers import spreadsheet, take_in
 from feeddock.web.visit import Page, PageNumber, Visit, Visiting
 from feeddock.web.words import plain
 from landing_core.catalogue import LISTED
 from landing_core.expectations import waivers
-from landing_core.expectations.board import board
-from landing_core.expectations.dates import calendar
-from landing_core.expectations.states import SEVERITY
 from landing_core.review.effects import effect_on
 from landing_core.settings.feed import Feed
 from landing_core.wording import counted
 
 router = APIRouter(prefix="/feeds/{name}")
-
-_WEEKS = 6  # in the calendar: at first, four behind this one and one ahead
-_TURN = timedelta(weeks=4)
-_CHARTED = 45  # dates
-_LOOK_BACK = timedelta(days=400)  # far enough for a year of a monthly feed
 
 
 def _feed(visit: Visiting, name: str) -> Feed:
@@ -47,32 +39,10 @@ def show(
     day: Annotated[date | None, Query(alias="date")] = None,
     page: PageNumber = 1,
 ) -> Response:
-    dock, name = visit.dock, feed.name
-    today = dock.now().astimezone(feed.zone).date()
-    first = start or today - _TURN
-    first -= timedelta(days=first.weekday())
-    weeks = [[first + timedelta(weeks=week, days=number) for number in range(7)] for week in range(_WEEKS)]
-    days = defaultdict(list)
-    for entry in sorted(calendar(dock, name, weeks[0][0], weeks[-1][-1]), key=lambda entry: SEVERITY[entry.state]):
-        days[entry.business_date].append(entry)
-    past = [one for one in calendar(dock, name, today - _LOOK_BACK, today) if one.arrived_at or one.due_at < dock.now()]
-    rows = lookups.rows_by_date(dock, name, today - _LOOK_BACK, today)
-    return visit.page(
-        "feed.html",
-        feed=feed,
-        row=next(row for row in board(dock, search=name).rows if row.feed == name),
-        sights=sights(dock, feed.source),
-        today=today,
-        earlier=first - _TURN,
-        later=first + _TURN,
-        weeks=weeks,
-        days=days,
-        loaded=lookups.rows_by_date(dock, name, weeks[0][0], weeks[-1][-1]),
-        arrivals=charts.arrivals(past[-_CHARTED:], feed.zone),
-        row_counts=charts.row_counts([(one, count) for one, count in rows.items() if count is not None][-_CHARTED:]),
-        day=day,
-        files=Page.of(partial(lookups.files_of_feed, dock, name, day), page),
-    )
+    dates = feed_dates(visit.dock, feed, start)
+    files = Page.of(partial(lookups.files_of_feed, visit.dock, feed.name, day), page)
+    turns = {"earlier": dates.weeks[0][0] - TURN, "later": dates.weeks[0][0] + TURN}
+    return visit.page("feed.html", feed=feed, day=day, files=files, **vars(dates), **turns)
 
 
 @router.get("/files.csv")

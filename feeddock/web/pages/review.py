@@ -14,6 +14,7 @@ from feeddock.web.visit import Page, PageNumber, Visit, Visiting
 from feeddock.web.words import BADGES, plain
 from landing_core.chasing.ask import ask_sender
 from landing_core.errors import UsageError
+from landing_core.expectations.sight import Health
 from landing_core.outcomes import IN_REVIEW, Status
 from landing_core.review import actions, deciding, rules
 from landing_core.review.copies import stage_copy
@@ -81,7 +82,8 @@ def queue(
     feed = feed and visit.feed(feed).name
     files = Page.of(partial(lookups.files_by_status, visit.dock, visit.role, _LISTS[show], feed), page)
     overtaken = lookups.overtaken(visit.dock, files.items)
-    return visit.page("review.html", show=show, feed=feed, files=files, overtaken=overtaken)
+    failing = [sight for sight in lookups.sights(visit.dock) if sight.health is Health.FAILING]
+    return visit.page("review.html", show=show, feed=feed, files=files, overtaken=overtaken, failing=failing)
 
 
 @router.post("/review/preview")

@@ -12,15 +12,9 @@ from feeddock.web.transfers import stored
 from feeddock.web.visit import Page, PageNumber, Visit, Visiting
 from landing_core.content import whole
 from landing_core.dock import Dock
-from landing_core.expectations.sight import Sight, sight_of
 from landing_core.landing import wishes
 
 router = APIRouter()
-
-
-def sights(dock: Dock, sources: Sequence[str]) -> list[Sight]:
-    with dock.manifest.read() as session:
-        return [sight_of(session, dock.settings, source, dock.now()) for source in sources]
 
 
 def look_now(dock: Dock, sources: Sequence[str]) -> str:
@@ -46,7 +40,7 @@ def _known(visit: Visit, name: str) -> str:
 
 @router.get("/sources")
 def list_sources(visit: Visiting) -> Response:
-    return visit.page("sources.html", sights=sights(visit.dock, list(visit.dock.settings.sources)))
+    return visit.page("sources.html", sights=lookups.sights(visit.dock))
 
 
 @router.get("/sources/{name}")
@@ -54,7 +48,7 @@ def show(visit: Visiting, name: str, page: PageNumber = 1) -> Response:
     dock = visit.dock
     return visit.page(
         "source.html",
-        sight=sights(dock, [_known(visit, name)])[0],
+        sight=lookups.sights(dock, _known(visit, name))[0],
         failure=next(iter(lookups.looks(dock, name, 0, 1, failed=True)), None),
         looks=Page.of(partial(lookups.looks, dock, name), page),
     )

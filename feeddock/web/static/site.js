@@ -26,13 +26,15 @@ async function fetchPage(url) {
 const drawn = new Map();
 
 function replaceRegion(region, fresh) {
-  const stops = () => all("a, button, input, summary, [tabindex]", region);
-  const place = stops().indexOf(document.activeElement);
+  const focused = document.activeElement;
+  const likeIt = () => all(focused.tagName, region).filter((other) => other.href === focused.href);
+  const place = likeIt().indexOf(focused);
+  const fromEnd = place - likeIt().length; // what comes and goes is mostly at the top
   const isTyping = all("input[type=search]", region).some((input) => input.value !== input.defaultValue);
   if (isTyping || drawn.get(region.id) === fresh.innerHTML) return;
   drawn.set(region.id, fresh.innerHTML);
   region.replaceChildren(...fresh.childNodes);
-  stops()[place]?.focus({ preventScroll: true });
+  if (place >= 0) likeIt().at(fromEnd)?.focus({ preventScroll: true });
 }
 
 async function refresh() {
