@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, timedelta
 from itertools import groupby, islice
 
 from sqlalchemy import func, select
-from sqlmodel import col
+from sqlmodel import Session, col
 
 from landing_core.dock import Dock
 from landing_core.expectations.calendar import DAY, dates_beyond, dates_due_after
@@ -77,8 +77,7 @@ def board(
         survey = Survey(session, dock.settings, dock.now())
         outstanding = _outstanding(survey)
         worst = {name: str(slots[0].state) for name, slots in outstanding.items()}
-        by_feed = select(col(File.feed), func.count()).where(col(File.status) == Status.HELD).group_by(col(File.feed))
-        held = {feed or "": count for feed, count in session.connection().execute(by_feed)}
+        held = _held(session)
 
         def rank(feed: Feed) -> tuple[int, bool, bool, str]:
             severity = SEVERITY[outstanding[feed.name][0].state] if feed.name in worst else len(State)
@@ -98,6 +97,16 @@ def board(
             list(survey.sights.values()),
             session.scalar(select(func.max(Bookmark.at))),
         )
+
+
+def board_row(survey: Survey, feed: Feed) -> BoardRow:
+    """For a caller that has a survey already."""
+    return _rows(survey, [feed], _outstanding(survey), _held(survey.session), strip=0)[0]
+
+
+def _held(session: Session) -> dict[str, int]:
+    by_feed = select(col(File.feed), func.count()).where(col(File.status) == Status.HELD).group_by(col(File.feed))
+    return {feed or "": count for feed, count in session.connection().execute(by_feed)}
 
 
 def _outstanding(survey: Survey) -> dict[str, list[Standing]]:

@@ -45,10 +45,15 @@ def dates_beyond(feed: Feed, day: date, step: int) -> Iterator[date]:
 
 
 def window(feed: Feed, day: date) -> Window:
-    expect, zone = expect_of(feed), feed.zone
-    midnight = datetime.combine(_opening_day(expect, day), time())
-    opens, closes = phrases.span(expect.window)
-    grace, is_time_of_day = phrases.grace(expect.late_until)
+    expect = expect_of(feed)
+    return _window_opening_on(_opening_day(expect, day), feed.timezone, expect.window, expect.late_until)
+
+
+@lru_cache(maxsize=32768)
+def _window_opening_on(day: date, timezone: str, span: str, late_until: str) -> Window:
+    midnight, zone = datetime.combine(day, time()), ZoneInfo(timezone)
+    opens, closes = phrases.span(span)
+    grace, is_time_of_day = phrases.grace(late_until)
     opens_at = (midnight + opens).replace(tzinfo=zone).astimezone(UTC)
     due_at = max(opens_at, _deadline(midnight + closes, zone))
     if is_time_of_day:
@@ -76,8 +81,8 @@ def _opening_day(expect: Expect, day: date) -> date:
     if lag.working:
         return _working_days_from(expect, day, lag.days)
     # Only a rule such as "15th" keeps a holiday as its date. Nobody is there to send, so the window waits.
-    if _is_holiday(expect.holidays, day):
-        return max(day + lag.days * DAY, _working_days_from(expect, day, 1)) if lag.days >= 0 else day + lag.days * DAY
+    if lag.days >= 0 and phrases.days(expect.on).monthly and _is_holiday(expect.holidays, day):
+        return max(day + lag.days * DAY, _working_days_from(expect, day, 1))
     return day + lag.days * DAY
 
 

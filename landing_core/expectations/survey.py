@@ -123,7 +123,8 @@ class Survey:
                 dues += dues_of(feed, business_dates(feed, max(first, watch.through + DAY, watch.first or first), last))
         facts = Facts(self.session, scopes)
         found: dict[str, list[Standing]] = {name: [] for name in ranges}
-        for due in sorted(dues, key=lambda due: due[:3]):
+        # A check may have written the plan meanwhile, so that a slot is met twice.
+        for _, due in sorted({due[:3]: due for due in dues}.items()):
             found[due.feed].append(still_open.get(due.slot) or self._standing(due, facts))
         return found
 
