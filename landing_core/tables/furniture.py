@@ -40,8 +40,10 @@ class Sieve:
     def is_needed(self, batch: Batch, parsed: Mapping[str, Parsed]) -> bool:
         """Whether a batch could hold furniture though its cells all parsed and none reads like a label."""
         full = [reader.column for reader in self._readers if not parsed[reader.name].values.null_count()]
+        last = [parsed[reader.name].values[-1:] for reader in self._readers if not reader.column.is_number]
         return (
             len(full) < 3
+            or sum(len(cell) - cell.null_count() for cell in last) < min(len(last), 2)
             or all(column.is_number for column in full)
             or all(reader.column.kind == "text" for reader in self._readers)  # a header would pass for a row
             or (batch.is_last and self._reading.trailer is not None)
@@ -139,6 +141,11 @@ class Sieve:
         if label is None:
             is_no_accident = adds_up and (len(figures) > 1 or above.rows > 3)
             is_total = suspect.is_bare and has_a_sum and (suspect.is_at_end or is_no_accident)
+            # "All depots", or a total in a language that is not known here.
+            if suspect.is_thin and suspect.word_count == 1 and suspect.is_at_end and has_a_sum:
+                if not is_no_accident:
+                    return Kind.DOUBTFUL
+                is_total = True
         elif re.search(labels.IS_AVERAGE, label):
             return Kind.FURNITURE if suspect.is_at_end and not suspect.word_count else None
         elif re.search(labels.IS_TOTAL, label):

@@ -185,5 +185,5 @@ def near_miss(column: str, headers: Sequence[str]) -> str | None:
     wanted = spellings(column)[2]
     keys = {spellings(header[:200])[2]: header for header in headers}
     near = difflib.get_close_matches(wanted, keys, n=1, cutoff=0.65)
-    near += [key for key in keys if min(len(key), len(wanted)) >= 3 and (wanted in key or key in wanted)]
+    near += [key for key in keys if 3 <= len(key) <= 4 * len(wanted) and (wanted in key or key in wanted)]
     return keys[near[0]] if near else None

@@ -2,8 +2,8 @@
 
 # How the label of a totals row starts or ends, in the languages that partners most often write in.
 _TOTAL = (
-    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|al|le|ux|lt)|sum|summe|summa|suma|gesamt(?:summe|betrag)?|zwischensumme"
-    r"|razem|итого|合計|合计"
+    r"(?:(?:grand|sub|sous)[ -]?)?tota(?:ls?|al|le|ux|lt)|sum|summe|summa|suma|gesamt(?:summe|betrag|ergebnis)?"
+    r"|zwischensumme|razem|итого|合計|合计"
 )
 _AVERAGE = "average|avg|mean|durchschnitt|moyenne"
 _ROWS = "(?:row|record|line)s?"
@@ -14,7 +14,7 @@ IS_TOTAL = (
     rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
     r"(?:\W*$|\s*[:(]| (?:for|of|all|amount|value|due|net|gross|sum|général|general|generale)\b)"
 )
-IS_COMPANY = r"(?i)^total (?:(?:gas|oil|uk|[a-z]{4,}) ){0,2}(?:ltd|limited|plc|inc|llc|llp|corp|co|gmbh|ag|sa|sas|bv|nv|group|energies)\.?$"
+IS_COMPANY = r"(?i)^total (?:\w+ )?(?:ltd|limited|plc|inc|llc|llp|corp|co|gmbh|ag|sa|sas|bv|nv|group|energies)\.?$"
 IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
 
 ROW_COUNT = (

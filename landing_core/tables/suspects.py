@@ -10,6 +10,8 @@ from landing_core.tables.grid import Row
 from landing_core.tables.totals import Number
 from landing_core.tables.values.base import ColumnReader
 
+_FOOT = 10  # the last rows, where a total may bear any label
+
 
 @dataclass(frozen=True)
 class Suspect:
@@ -65,6 +67,7 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     is_suspect = pl.any_horizontal(
         label.is_not_null() & ((label == first) | pl.col("is_thin")),
         pl.col("is_thin") & (pl.col("word_count") == 0),
+        pl.col("is_thin") & (pl.col("word_count") == 1) & (pl.int_range(pl.len()) >= cells.height - _FOOT),
         first.str.to_lowercase().is_in(starts),
         first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}"),
         "is_note",
@@ -78,4 +81,7 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
 
 
 def _if_label(cell: pl.Expr) -> pl.Expr:
-    return pl.when(cell.str.contains(labels.MAY_BE_TOTAL) & ~cell.str.contains(labels.IS_COMPANY)).then(cell)
+    return pl.when(
+        cell.str.contains(labels.MAY_BE_TOTAL)
+        & (~cell.str.contains(labels.IS_COMPANY) | cell.str.contains(labels.IS_TOTAL))
+    ).then(cell)

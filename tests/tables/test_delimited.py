@@ -67,6 +67,15 @@ def test_a_small_file_in_an_older_encoding_keeps_its_letters(encoding, depot):
     assert rows(TEXT.replace("Leeds", depot).encode(encoding))[0][1] == depot
 
 
+def test_any_few_western_names_keep_their_letters():
+    draw = random.Random(1)
+    names = "Besançon Cádiz Peña Ærø £12 €5 Orléans Nîmes Sète Västerås Setúbal Straße Zoë 5°C Évora Lübeck ÉCOLE"
+    for _ in range(60):
+        depots = draw.sample(names.split(), draw.randint(1, 4)) * draw.choice([1, 20])
+        content = HEADER + "".join(f"CN-{n},{depot},12,1204.50,2026-09-14\n" for n, depot in enumerate(depots))
+        assert [row[1] for row in rows(content.encode("cp1252"))] == depots
+
+
 def test_the_first_accent_may_lie_far_into_a_file_on_disk(tmp_path):
     (path := tmp_path / "file").write_bytes((HEADER + many(12_000) + "X,Lübeck,1,1.00,2026-09-14\n").encode("cp1252"))
     assert rows(path, scratch=tmp_path)[-1][1] == "Lübeck"

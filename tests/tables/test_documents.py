@@ -28,6 +28,7 @@ def attributes(record):
         "\ufeff" + json.dumps({"links": [{"rel": "self"}], "errors": [], "data": {"items": RECORDS}}),
         json.dumps({"days": [{"rows": RECORDS[:1]}, {"rows": RECORDS[1:]}]}),
         json.dumps([{"id": 1, "fields": record} for record in RECORDS]),
+        json.dumps(dict(zip(COLUMNS, zip(*ROWS, strict=True), strict=True))),
         json.dumps([list(COLUMNS), *ROWS]),
         json.dumps({"columns": list(COLUMNS), "data": ROWS}),
         "\r\n\r\n".join(map(json.dumps, RECORDS)),
@@ -89,6 +90,11 @@ def test_a_nested_record_with_the_same_fields_does_not_displace_its_owner():
     assert rows(json.dumps(orders), {"id": "text", "n": "integer"}) == [["A", 1], ["B", 2]]
     assert 'records = "$"' in stop(json.dumps(orders[:1]), {"id": "text", "n": "integer"}).message
     assert rows(json.dumps(orders[:1]), {"id": "text", "n": "integer"}, records="$") == [["A", 1]]
+
+
+def test_xml_is_read_in_the_encoding_that_it_declares():
+    content = '<?xml version="1.0" encoding="ISO-8859-2"?><all><d><n>Łódź</n></d></all>'
+    assert rows(content.encode("iso8859-2"), {"n": "text"}) == rows(content, {"n": "text"}) == [["Łódź"]]
 
 
 def test_a_prefix_picks_one_namespace():

@@ -41,7 +41,7 @@ def document_grid(format: str, document: Any, reading: Reading) -> Grid:
             "Correct the feed's records path, or ask the sender what has changed.",
         )
     notes = [f"{name}: {value}"[:200] for name, value in _scalars(document)] if path else []
-    return records_grid(format, [records], reading, notes)
+    return records_grid(format, [_by_row(records)], reading, notes)
 
 
 def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading, notes: Sequence[str] = ()) -> Grid:
@@ -71,6 +71,14 @@ def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading,
         return pl.repeat(False, whole.height, eager=True) if marks is None else marks.fill_null(False)
 
     return grid_of(format, Batch(cells, stored_as_number=stored_as_number if names else None), headers, notes=notes)
+
+
+def _by_row(records: list[Any]) -> list[Any]:
+    """{"depot": ["Leeds", "Ayr"], "pallets": [12, 3]} is two rows, written by column."""
+    columns = list(records[0].values()) if len(records) == 1 and isinstance(records[0], dict) else []
+    if not columns or any(not isinstance(column, list) or len(column) != len(columns[0]) for column in columns):
+        return records
+    return [dict(zip(records[0], row, strict=True)) for row in zip(*columns, strict=True)] or records
 
 
 def repeated_field(name: str) -> Stop:

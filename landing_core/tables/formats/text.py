@@ -11,6 +11,9 @@ from landing_core.content import Content, head, reader
 from landing_core.outcomes import Reason, Stop
 
 _BLOCK = 1 << 16
+# Where chardet only guesses, what Excel writes in the West is given these odds over the other encodings.
+_USUAL, _ODDS, _MORE_THAN_A_GUESS = "Windows-1252", 10, 0.05
+_BETWEEN_WORDS = re.compile(rb"[\x00-/;]+")
 _OLD_MAC = re.compile(rb"[^\r\n]*\r+[^\r\n]")
 
 
@@ -32,7 +35,7 @@ def as_utf8(content: Content, encoding: str | None, scratch: Path) -> Content:
     except UnicodeError:
         raise Stop(
             Reason.UNREADABLE,
-            f"The file is damaged, or its text is not all in one encoding ({encoding}). "
+            f"The file is damaged or cut off, or its text is not all in one encoding ({encoding}). "
             "Ask the sender to save it as UTF-8, or give the feed the right encoding.",
         ) from None
 
@@ -57,8 +60,14 @@ def _sample_unless_utf8(content: Content) -> bytes | None:
 def _detect(sample: bytes) -> str:
     import chardet
 
-    # With every encoding ever made in the running, "Århus" alone is taken for one of a 1980s printer.
-    encoding = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB, prefer_superset=True)["encoding"]
-    if encoding is None:
+    # chardet knows prose. Among a table's codes and figures it takes "Besançon" for Chinese, so it is shown only the
+    # words in question. UTF-16, and markup that may declare its encoding, it must see whole.
+    if b"\0" not in sample and not sample.startswith(b"<"):
+        sample = b" ".join(word for word in dict.fromkeys(_BETWEEN_WORDS.split(sample)) if not word.isascii())
+    in_use = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
+    ranked = chardet.detect_all(sample, ignore_threshold=True, encoding_era=in_use, prefer_superset=True)
+    best, confidence = ranked[0]["encoding"], ranked[0]["confidence"]
+    if best is None:
         raise Stop(Reason.UNREADABLE, "The file is neither text nor a workbook. Ask the sender for CSV or Excel.")
-    return encoding
+    is_rival = any(each["encoding"] == _USUAL and each["confidence"] * _ODDS >= confidence for each in ranked)
+    return _USUAL if is_rival and confidence < _MORE_THAN_A_GUESS else best
