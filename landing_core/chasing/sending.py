@@ -13,7 +13,7 @@ from landing_core.errors import FeeddockError
 from landing_core.expectations.plan import for_each_slot
 from landing_core.manifest.columns import storable
 from landing_core.manifest.expectations import Contact, Expectation
-from landing_core.manifest.leases import HeldLease
+from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.manifest.outbox import Kind, Message, Stage
 from landing_core.settings import Settings
 from landing_core.wording import listed
@@ -35,13 +35,13 @@ def send_all(dock: Dock, lease: HeldLease, messages: Sequence[Message]) -> Sent:
                 message.stage, message.error = Stage.WITHDRAWN, "The settings no longer have where it was to go."
             elif (way := _way(dock.settings, message)) in dead:  # one time-out is enough
                 continue
-            elif fault := _attempt(dock, transports, message):
+            elif fault := _attempt(dock, lease, transports, message):
                 sent.faults.append(str(fault))
                 if not isinstance(fault, Declined):
                     dead.add(way)
             sent.count += message.stage is Stage.SENT
             sent.bounced += message.stage is Stage.BOUNCED
-            with lease.write() as session:  # raises if another process has taken over, so that nothing goes twice
+            with lease.write() as session:
                 session.merge(message)
                 if message.counterparty and message.sent_at:
                     _note_contact(session, dock, message)
@@ -61,13 +61,18 @@ def _is_addressed(settings: Settings, message: Message) -> bool:
     return party is None or party.addresses.issuperset(message.recipients)
 
 
-def _attempt(dock: Dock, transports: Transports, message: Message) -> FeeddockError | None:
+def _attempt(dock: Dock, lease: HeldLease, transports: Transports, message: Message) -> FeeddockError | None:
     message.tried_at = dock.now()
     try:
+        transports.connect_for(message)
+        with lease.write():  # had we stalled, another process may have taken over and sent it
+            pass
         transports.deliver(message, message.tried_at)
         message.stage, message.error = Stage.SENT, None
     except Bounced as error:
         message.stage, message.error = Stage.BOUNCED, storable(str(error))
+    except Busy:
+        raise
     except FeeddockError as error:
         message.attempts, message.error = message.attempts + 1, storable(str(error))
         return error

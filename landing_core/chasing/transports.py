@@ -47,6 +47,11 @@ class Transports(ExitStack):
         super().__init__()
         self._settings = settings
 
+    def connect_for(self, message: Message) -> None:
+        """Do the slow part first, so that a caller can make sure of its lease just before it delivers."""
+        if message.kind not in (Kind.WEBHOOK, Kind.CHANNEL):
+            _ = self._mailbox if self._outgoing.source else self._smtp
+
     def deliver(self, message: Message, now: datetime) -> None:
         if message.kind is Kind.WEBHOOK:
             self.call(url_of(self._settings, message), f"The webhook of {message.target}", message.body)

@@ -7,11 +7,12 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 from pydantic import ValidationError
 
-from landing_core.chasing import news, outbox, sending
+from landing_core.chasing import news, outbox, sending, transports
 from landing_core.chasing.doctor import check_channels
 from landing_core.expectations import waivers
 from landing_core.expectations.board import board
 from landing_core.manifest.files import Event
+from landing_core.manifest.leases import Busy
 from landing_core.settings.contacts import Counterparty, Outgoing
 from tests import harness
 from tests.chasing.desk import LADDER, MANAGER, MONDAY, OPS, TUESDAY, Desk, at
@@ -186,3 +187,16 @@ def test_the_whole_round_works_on_a_postgresql_manifest(desk, listener, postgres
     waivers.unwaive(desk.dock, "despatches", TUESDAY, actor="sam")
     (row,) = board(desk.dock, strip=30).rows
     assert (row.state, row.contacted, row.last_arrival_at) == ("in_review", [MANAGER], at("16 13:00"))
+
+
+def test_a_check_that_loses_its_lease_while_connecting_sends_nothing(desk, monkeypatch):
+    connect = transports.smtp_session
+
+    def overtaken(outgoing):
+        desk.site.query("update leases set token = 'another'", "manifest.db")
+        return connect(outgoing)
+
+    monkeypatch.setattr(transports, "smtp_session", overtaken)
+    with pytest.raises(Busy):
+        desk.open().chase("15 07:00")
+    assert (desk.smtp.mails, [one.attempts for one in desk.letters("queued")]) == ([], [0])
