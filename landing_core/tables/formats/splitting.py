@@ -45,9 +45,10 @@ def split_quickly(block: bytes, delimiter: str) -> tuple[pl.DataFrame, pl.Series
         cells = pl.read_csv(source, separator=delimiter, schema=schema, null_values="").rechunk()
     except pl.exceptions.PolarsError:
         return None
-    # The widths took every quote to open or close a cell. So it did, if no cell kept one or had more than two.
+    # The widths took every quote to open or close a cell. In even rows it did, if no cell kept one or had three.
     kept = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
-    is_plain = kept + len(outside) + marks.count(b'"') == len(block)
+    quotes = marks.count(b'"')
+    is_plain = kept + len(outside) + quotes == len(block) and (not quotes or widths.min() == width)
     is_plain = is_plain and (b'""' not in marks or _is_all(marks, '(?:"[^"]*")?', delimiter))
     bare = rf'[^"\r\n\x{ord(delimiter):02x}]*'
     if is_plain or _is_all(block, f'{bare}|"(?:[^"]|"")*"|="{bare}"', delimiter):
