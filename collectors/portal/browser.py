@@ -71,13 +71,13 @@ def _usual_places() -> list[str]:
     ]
 
 
-def open_tab(chromium: BrowserType, program: str, job: Job, profile: Path) -> Page:
+def open_tab(chromium: BrowserType, program: str, job: Job) -> Page:
     switches = [*QUIET, *(() if job.headed else _LEAN)]
     options: dict[str, Any] = {"executable_path": program, "headless": not job.headed, "args": switches}
     is_root = hasattr(os, "geteuid") and os.geteuid() == 0
     for sandbox in (False,) if is_root else (True, False):
         try:
-            page = _launch(chromium, job, profile, options | {"chromium_sandbox": sandbox})
+            page = _launch(chromium, job, options | {"chromium_sandbox": sandbox})
             break
         except Error as error:
             if "X server" in error.message or "XServer" in error.message:
@@ -89,9 +89,10 @@ def open_tab(chromium: BrowserType, program: str, job: Job, profile: Path) -> Pa
     return page
 
 
-def _launch(chromium: BrowserType, job: Job, profile: Path, options: dict[str, Any]) -> Page:
+def _launch(chromium: BrowserType, job: Job, options: dict[str, Any]) -> Page:
     if job.task == "login":  # this kind of browser outlives its window, so the session can still be read
         return chromium.launch(**options).new_context(no_viewport=True).new_page()
+    profile = job.scratch / "profile"  # it holds cookies, and scratch is swept even after a kill
     preferences = profile / "Default" / "Preferences"
     preferences.parent.mkdir(parents=True, exist_ok=True)
     preferences.write_text(json.dumps(_PREFERENCES))

@@ -7,12 +7,10 @@ import queue
 import shutil
 import signal
 import sys
-import tempfile
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
 import psutil
@@ -88,7 +86,7 @@ def main() -> None:
     pipes = Pipes()
     witness = Witness(pipes.job)
     sys.stdout = sys.stderr = Printed(pipes, witness)
-    pipes.tell(Finished(perform(pipes.job, pipes, witness, Path(tempfile.gettempdir()) / "profile")))
+    pipes.tell(Finished(perform(pipes.job, pipes, witness)))
     threading.Event().wait()  # the parent ends us and the browser together, which is quicker than asking it to close
 
 

@@ -49,7 +49,7 @@ class PortalCollector(Collector):
             raise
 
     def check(self) -> Sequence[str]:
-        with tempfile.TemporaryDirectory() as scratch:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
             job = job_for(self._source, "check", "NAME", Path(scratch))
             events = list(Child(job, 60 + job.step_timeout).events())
         if isinstance(last := events[-1], Finished) and last.failure:

@@ -21,7 +21,7 @@ class Job:
     source: str
     url: str
     script: Path
-    scratch: Path  # where saved files go
+    scratch: Path  # for saved files and the browser's profile
     secrets: Mapping[str, str] = field(default_factory=dict, repr=False)
     session: "StorageState | None" = field(default=None, repr=False)
     used_codes: Mapping[str, str] = field(default_factory=dict)  # as told by `CodeUsed`

@@ -1,7 +1,6 @@
 """What a child process can be asked to do: fetch dates, let a person sign in, or check the portal."""
 
 from contextlib import suppress
-from pathlib import Path
 
 from playwright.sync_api import Error, sync_playwright
 
@@ -16,14 +15,14 @@ from landing_core.errors import Unavailable
 from landing_core.wording import listed
 
 
-def perform(job: Job, parent: Parent, witness: Witness, profile: Path) -> Failure | None:
+def perform(job: Job, parent: Parent, witness: Witness) -> Failure | None:
     try:
         script = load_script(job.script)
         witness.step = START_BROWSER
         parent.tell(Step(witness.step))
         chromium = sync_playwright().start().chromium
         program = find_browser(chromium, job.browser)
-        page = open_tab(chromium, program, job, profile)
+        page = open_tab(chromium, program, job)
     except BaseException as error:
         return witness.failure(error)
     if job.task == "check":
