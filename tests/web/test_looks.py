@@ -11,6 +11,8 @@ PAGES = """
     /sources/inbox /outbox /outbox/1 /counterparties /counterparties/haulier /search?q=despatch /activity /account
     /docs /new-feed /new-feed/history/inbox /no-such-page
 """
+OVERFLOWING = """[...document.querySelectorAll("html, .card")]
+    .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.textContent.trim().slice(0, 40))"""
 
 
 @pytest.fixture
@@ -39,8 +41,7 @@ def tour(office, week, hostile, page):
             yield
 
 
-def test_hostile_text_stays_text_and_nothing_overflows_a_phone(office, hostile, week, page):
-    page.set_viewport_size({"width": 360, "height": 700})
+def test_hostile_text_stays_text_and_nothing_overflows_a_phone_or_a_tablet(office, hostile, week, page):
     requested, shown = [], 0
     page.on("request", lambda request: requested.append(request.url))
     for _ in tour(office, week, hostile, page):
@@ -48,7 +49,9 @@ def test_hostile_text_stays_text_and_nothing_overflows_a_phone(office, hostile, 
         shown += "<img src=x onerror=alert(1)>" in text
         assert "\u202e" not in text
         assert page.locator("main img, main script").count() == (1 if "sign-in" in page.url else 0), page.url
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360, page.url
+        for width in (360, 920):
+            page.set_viewport_size({"width": width, "height": 700})
+            assert page.evaluate(OVERFLOWING) == [], (width, page.url)
     assert shown >= 6
     assert all(url.startswith(office.url) for url in requested)
 
