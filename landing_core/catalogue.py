@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import ColumnElement
 from sqlalchemy import select as select_columns
@@ -16,11 +16,13 @@ from landing_core.outcomes import Status
 from landing_core.routing.label import Label
 from landing_core.routing.matching import trial
 
+T = TypeVar("T")
+
 LISTED = (
     "id", "source", "feed", "filename", "sender", "forwarded_by", "subject", "sha256", "size", "received_at",
     "arrived_at", "business_date", "part", "version", "status", "reason", "message", "row_count",
 )  # fmt: skip
-_LARGEST_ID = 2**63 - 1
+LARGEST_ID = 2**63 - 1
 _OLDEST_FIRST = (col(File.arrived_at), col(File.id))
 
 
@@ -37,7 +39,7 @@ class Selection:
 
     def conditions(self) -> list[ColumnElement[bool]]:
         optional = [
-            col(File.id).in_([one for one in self.ids if 0 < one <= _LARGEST_ID]) if self.ids else None,
+            col(File.id).in_([one for one in self.ids if 0 < one <= LARGEST_ID]) if self.ids else None,
             col(File.feed) == self.feed if self.feed else None,
             col(File.source) == self.source if self.source else None,
             col(File.status).in_(self.status) if self.status else None,
@@ -47,8 +49,13 @@ class Selection:
         return [condition for condition in optional if condition is not None]
 
 
+def by_id(session: Session, table: type[T], number: int) -> T | None:
+    """`number` may be anything that a person types."""
+    return session.get(table, number) if 0 < number <= LARGEST_ID else None
+
+
 def file_by_id(session: Session, file_id: int) -> File:
-    file = session.get(File, file_id) if 0 < file_id <= _LARGEST_ID else None
+    file = by_id(session, File, file_id)
     if file is None:
         raise UsageError(f"There is no file {file_id}.")
     return file

@@ -40,6 +40,11 @@ class Decisions(Model):
             changes[name] = getattr(self, name) | changes[name]
         return self.model_copy(update=changes)
 
+    def for_another_slot(self) -> Self:
+        """Without what was decided in the light of one date's files."""
+        kept = self.approved & {Reason.UNVERIFIED_SENDER, Reason.EMPTY, Reason.DRIFT}
+        return self.model_copy(update={"approved": kept, "replaces": frozenset(), "stands_beside": False})
+
     def applied_to(self, feed: Feed) -> Feed:
         """The feed's settings as they hold for this file."""
         changes: dict[str, Any] = {

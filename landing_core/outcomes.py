@@ -54,6 +54,7 @@ _FAULTS_OF_THE_FILE = {
     Reason.TOO_LARGE,
 }
 PENDING = (Status.LANDED, Status.PARSED)
+SETTLED = (Status.LOADED, Status.SUPERSEDED, Status.DUPLICATE)
 IN_REVIEW = (Status.HELD, Status.REJECTED)
 
 

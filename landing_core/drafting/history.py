@@ -15,9 +15,10 @@ from landing_core.drafting.rhythm import ENOUGH, arrival_days, rhythm_of
 from landing_core.drafting.sample import describe_columns, glob_for, six_digit_globs
 from landing_core.manifest.files import Arrival, File
 from landing_core.outcomes import Status, Stop
-from landing_core.patterns import NameMatch, matches
+from landing_core.patterns import matches
 from landing_core.processing.reading import Reader
 from landing_core.routing.business_dates import business_date
+from landing_core.routing.filenames import NameMatch
 from landing_core.routing.label import Label
 from landing_core.routing.matching import name_match
 from landing_core.settings.feed import Feed

@@ -18,8 +18,9 @@ from landing_core.expectations.sight import Sight
 from landing_core.expectations.states import Came
 from landing_core.manifest.files import Arrival, File, Slot, base_part
 from landing_core.outcomes import PENDING, Reason, Status
-from landing_core.patterns import FilenamePattern, matches
+from landing_core.patterns import matches
 from landing_core.routing.business_dates import came_in_the_window_before
+from landing_core.routing.filenames import FilenamePattern
 from landing_core.routing.written_dates import dates_in
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
@@ -157,7 +158,7 @@ def _reach(feed: Feed, due: Due) -> tuple[datetime, datetime]:
 def _has_the_name(feed: Feed, name: str, generic: bool) -> bool:
     """In whichever folder. "*.csv" counts only if `generic`."""
     patterns = (FilenamePattern.of(glob.rpartition("/")[2]) for glob in feed.filename)
-    return any((generic or pattern.is_specific) and pattern.match(name) for pattern in patterns)
+    return any((generic or pattern.is_specific) and matches(name, [pattern.outline]) for pattern in patterns)
 
 
 def _similarity(feed: Feed, part: str, name: str) -> float:

@@ -13,6 +13,7 @@ from landing_core.dock import Dock
 from landing_core.landing.land import land
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import File
+from landing_core.routing.business_dates import checked_day
 from landing_core.routing.label import BY_HAND
 from landing_core.unwrap.mail import is_mail
 
@@ -34,7 +35,7 @@ def add(
     if feed is not None:
         dock.settings.feed(feed)
     if feed or business_date:
-        decided = decided.then(Decisions(feed=feed, business_date=business_date))
+        decided = decided.then(Decisions(feed=feed, business_date=business_date and checked_day(business_date)))
     arrivals = [new for batch in _batches(dock, files) for new in land(dock, source or BY_HAND, Batch(batch), decided)]
     added = []
     with dock.manifest.write() as session:

@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from sqlmodel import Session, col, or_, select
+from sqlmodel import Session, and_, col, or_, select
 
 from landing_core.content import Content
-from landing_core.decisions import decisions_of
+from landing_core.decisions import Decisions, decisions_of
 from landing_core.delivery import Delivery
 from landing_core.dock import Dock
+from landing_core.errors import Unavailable
 from landing_core.landing.land import active_rules, answers_of, file_row
 from landing_core.landing.unpack import Item, Unpacked, unpack
-from landing_core.manifest.files import Arrival, ArrivalKind, File
+from landing_core.manifest.files import Arrival, ArrivalKind, File, base_part
 from landing_core.manifest.rules import Rule
-from landing_core.outcomes import Reason, Status
+from landing_core.outcomes import PENDING, SETTLED, Reason, Status
 from landing_core.routing.label import Label
 from landing_core.routing.placement import Placement, place
 from landing_core.settings import Settings
@@ -36,8 +38,9 @@ def route_again(dock: Dock) -> None:
     """Give the files that no feed could take another chance, once for each change of the settings."""
     digest = dock.settings.digest
     stale = or_(col(File.settings_digest) < digest, col(File.settings_digest) > digest)  # `!=` would use no index
-    unmatched = or_(File.status == Status.IGNORED, col(File.reason).in_(_MENDABLE))
-    query = select(File).where(col(File.status).in_([Status.HELD, Status.IGNORED]), stale, unmatched)
+    is_orphan = and_(col(File.status).in_(PENDING), col(File.feed).not_in(dock.settings.feeds))
+    unmatched = or_(File.status == Status.IGNORED, col(File.reason).in_(_MENDABLE), is_orphan)
+    query = select(File).where(col(File.status).in_([Status.HELD, Status.IGNORED, *PENDING]), stale, unmatched)
     query = query.where(col(File.pruned_at).is_(None))
     while True:
         with dock.manifest.read() as session:
@@ -45,15 +48,28 @@ def route_again(dock: Dock) -> None:
         if not files:
             return
         for arrival_id in {file.arrival_id for file in files if file.sealed or not file.verified}:
-            reopen(dock, arrival_id)
+            with suppress(Unavailable):  # `verify` reports bytes that have gone; they must not stop the rest
+                reopen(dock, arrival_id)
         with dock.manifest.write() as session:
             rules = active_rules(session)
             for file in session.exec(query.where(col(File.id).in_([file.id for file in files])).with_for_update()):
                 move(dock.settings, file, placement_of(session, dock.settings, file, rules))
 
 
-def placement_of(session: Session, settings: Settings, file: File, rules: Sequence[Rule]) -> Placement:
-    return place(settings, label_of(session, file), rules, decisions_of(file.decisions))
+def placement_of(
+    session: Session, settings: Settings, file: File, rules: Sequence[Rule], decided: Decisions | None = None
+) -> Placement:
+    """A rule has no say over a file that was settled before it was made."""
+    rules = () if file.status in SETTLED else rules
+    placement = place(settings, label_of(session, file), rules, decided or decisions_of(file.decisions))
+    if file.feed and file.business_date and has_moved(file, placement):
+        return replace(placement, decisions=placement.decisions.for_another_slot())
+    return placement
+
+
+def has_moved(file: File, placement: Placement) -> bool:
+    now = (placement.feed, placement.business_date or file.business_date, placement.part)
+    return now != (file.feed, file.business_date, base_part(file.part))
 
 
 def label_of(session: Session, file: File) -> Label:

@@ -43,7 +43,7 @@ class Unpacked:
 
 def unpack(settings: Settings, source: str, delivery: Delivery, now: datetime, scratch: Path) -> Unpacked:
     sha256 = checksum(delivery.content)
-    envelope = Label(source, "", delivery.arrived_at or now, stated_date=delivery.business_date)
+    envelope = Label(source, "", delivery.arrived_at or now, stated_date=delivery.business_date, received_at=now)
     if delivery.filename is None:
         described, items = _mail(settings, envelope, whole(delivery.content), scratch)
     else:

@@ -108,6 +108,11 @@ class File(SQLModel, table=True):
     pruned_at: datetime | None = None
 
     @property
+    def turn(self) -> tuple[datetime, int]:
+        """Files count in this order, never in that of processing."""
+        return self.arrived_at, self.id
+
+    @property
     def slot(self) -> Slot:
         if self.feed is None or self.business_date is None:
             raise ValueError(f"file {self.id} has no feed and date yet")

@@ -18,6 +18,7 @@ class Decision(SQLModel, table=True):
     made_by: str
     made_at: datetime
     before: list[dict[str, Any]] = document(list)  # each file's columns as they were
+    around: list[dict[str, Any]] = document(list)  # and those of the other versions of their dates
     rules: list[int] = document(list)  # those that it made
     undone_at: datetime | None = None
 

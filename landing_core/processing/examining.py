@@ -1,10 +1,11 @@
 """Read files a batch ahead and rule on them, for real or as a rehearsal."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from landing_core.ahead import ahead
 from landing_core.dock import Dock
@@ -15,6 +16,8 @@ from landing_core.processing.reading import Read, Reader
 from landing_core.processing.versions import Judge, Ruling
 from landing_core.settings.feed import Feed
 from landing_core.tables.table import Table
+
+T = TypeVar("T")
 
 _BATCH_FILES = 100
 _BATCH_BYTES = 16 << 20
@@ -43,22 +46,25 @@ class Examiner:
             tables = {read.file.id: read.table for read in batch.reads}
             table_of = partial(self._table_of, tables, batch.scratch)
             judge = Judge(self._feed, self._history, self._signed_off_through, table_of)
-            yield [judge.rule(read) for read in batch.reads]
+            yield [ruling for read in batch.reads if (ruling := self._unless_waiting(read.file, judge.rule, read))]
 
     def read(self, files: Sequence[File]) -> Iterator[ReadBatch]:
         def read_batch(batch: Sequence[File]) -> tuple[ExitStack, ReadBatch]:
             own = every.enter_context(ExitStack())
             scratch = own.enter_context(self._dock.scratch())
-            return own, ReadBatch([read for file in batch if (read := self._read(file, scratch))], scratch)
+            return own, ReadBatch(
+                [read for file in batch if (read := self._unless_waiting(file, self.reader.read, file, scratch))],
+                scratch,
+            )
 
         with ExitStack() as every, ahead(map(read_batch, _batches(files))) as batches:
             for own, batch in batches:
                 with own:
                     yield batch
 
-    def _read(self, file: File, scratch: Path) -> Read | None:
+    def _unless_waiting(self, file: File, step: Callable[..., T], *args: object) -> T | None:
         try:
-            return self.reader.read(file, scratch)
+            return step(*args)
         except Unavailable as error:
             self.faults.append(f"File {file.id} waits: {error}")
             return None

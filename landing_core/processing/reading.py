@@ -12,7 +12,7 @@ from landing_core.decisions import decisions_of
 from landing_core.errors import FeeddockError
 from landing_core.manifest.files import File
 from landing_core.outcomes import Reason, Stop
-from landing_core.routing.business_dates import DAY, settle
+from landing_core.routing.business_dates import DAY, believable, settle
 from landing_core.routing.written_dates import dates_in
 from landing_core.settings.feed import Feed
 from landing_core.store import Store
@@ -77,14 +77,14 @@ def _date_inside(feed: Feed, file: File, table: Table) -> date:
         order = feed.date_order or table.date_order
         written = [one for line in table.preamble for one in dates_in(line, file.arrived_at.date(), order)]
         if day := settle(feed, iter([("The text above its header", written)])):
-            return day
+            return believable(feed, day, file.received_at)
         raise Stop(Reason.NO_DATE, "There is no date above its header. Say which day it is for.")
     column = pl.col(feed.date_column)
     if table.schema[feed.date_column] != pl.Date:
         column = column.dt.convert_time_zone(feed.timezone).dt.date()
     days: list[date] = table.lazy().select(column.drop_nulls().unique().sort().head(4)).collect().to_series().to_list()
     if len(days) == 1:
-        return days[0] + feed.date_offset * DAY
+        return believable(feed, days[0], file.received_at) + feed.date_offset * DAY
     if not days:
         raise Stop(Reason.NO_DATE, f"There is no date in its {feed.date_column} column. Say which day it is for.")
     found = listed(days) if len(days) < 4 else f"{', '.join(map(str, days[:3]))} and more"

@@ -88,14 +88,16 @@ class Judge:
             if other.sha256 == read.file.sha256:
                 return other
         for other in files:
-            if read.table and (other.row_count, other.bad_row_count) == (
-                read.table.row_count,
-                read.table.bad_row_count,
-            ):
+            if read.table and self._may_have_rows_of(other, read.table):
                 theirs = self.table_of(other)
                 if theirs and same_rows(theirs, read.table):
                     return other
         return None
+
+    def _may_have_rows_of(self, file: File, table: Table) -> bool:
+        """A fingerprint that was taken of other columns proves nothing."""
+        is_alike = file.fingerprint == table.fingerprint or file.columns != list(self.feed.columns)
+        return is_alike and (file.row_count, file.bad_row_count) == (table.row_count, table.bad_row_count)
 
     def _check_open(self, file: File, decisions: Decisions, has_current: bool) -> None:
         day, after = file.slot.business_date, self.feed.closed_after
@@ -195,7 +197,7 @@ def _gives_way(file: File, other: File, status: Status) -> Ruling:
 
 
 def _came_before(file: File, other: File) -> bool:
-    return (file.arrived_at, file.id) < (other.arrived_at, other.id)
+    return file.turn < other.turn
 
 
 def _named(file: File) -> str:

@@ -10,6 +10,7 @@ from landing_core.decisions import Decisions
 from landing_core.errors import UsageError
 from landing_core.manifest.files import File
 from landing_core.outcomes import Reason, Status
+from landing_core.routing.business_dates import checked_day
 from landing_core.settings import Settings
 from landing_core.wording import did_you_mean, listed, quoted
 
@@ -82,6 +83,8 @@ class Assign(Action):
             raise UsageError("Give a feed, a date or a part to assign.")
         if self.feed:
             settings.feed(self.feed)
+        if self.business_date:
+            checked_day(self.business_date)
         return Decisions(feed=self.feed, business_date=self.business_date, part=self.part and self.part.lower())
 
     def __str__(self) -> str:
@@ -182,7 +185,7 @@ class UseCopy(Action):
         return [*chosen, self.copy]
 
     def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
-        return Decisions(replaces=frozenset(current)) if file.id == self.copy else Decisions(dismissed=str(self))
+        return Decisions(dismissed=None if file.id == self.copy else str(self))
 
     def __str__(self) -> str:
         return f"Corrected by file {self.copy}"

@@ -1,7 +1,7 @@
 """What a decision or a replay does, or would do, to each file."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 
 from sqlmodel import col, select
@@ -11,6 +11,7 @@ from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import File
 from landing_core.outcomes import PENDING, Reason, Status
 from landing_core.processing.examining import Examiner
+from landing_core.review.rules import RuleTrial
 from landing_core.wording import counted
 
 
@@ -26,6 +27,31 @@ class Effect:
     sentence: str
 
 
+@dataclass
+class Changes:
+    """Every file that a decision touches, and what it was."""
+
+    decision_id: int | None = None
+    trials: Sequence[RuleTrial] = ()
+    files: dict[int, File] = field(default_factory=dict)
+    were: dict[int, Status] = field(default_factory=dict)
+    left: set[str] = field(default_factory=set)  # the feeds that they had
+
+    def note(self, file: File, was: Status | None = None) -> None:
+        self.files[file.id] = file
+        self.were.setdefault(file.id, was or file.status)
+        self.left.update(filter(None, [file.feed]))
+
+    def note_returning(self, others: Sequence[File]) -> None:
+        for other in others:
+            if other.status in (Status.LOADED, Status.LANDED):
+                self.note(other, Status.SUPERSEDED)
+
+    @property
+    def feeds(self) -> set[str]:
+        return self.left | {file.feed for file in self.files.values() if file.feed}
+
+
 def effect_on(file: File, was: Status | None, sentence: str | None = None) -> Effect:
     usual = {
         Status.LOADED: "Kept." if file.row_count is None else f"Loaded {counted(file.row_count, 'row')}.",
@@ -37,7 +63,7 @@ def effect_on(file: File, was: Status | None, sentence: str | None = None) -> Ef
 
 def rehearse(dock: Dock, files: Collection[File], were: Mapping[int, Status]) -> list[Effect]:
     """Rule on `files`, which are not in the manifest as they stand here, and write nothing."""
-    waiting = sorted((file for file in files if file.status in PENDING), key=lambda file: (file.arrived_at, file.id))
+    waiting = sorted((file for file in files if file.status in PENDING), key=lambda file: file.turn)
     for name in {file.feed for file in waiting if file.feed in dock.settings.feeds}:
         examiner = Examiner(dock, dock.settings.feed(name or ""), supposed=files)
         for _ in examiner.rulings([file for file in waiting if file.feed == name]):

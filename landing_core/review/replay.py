@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from landing_core.audit import record
 from landing_core.catalogue import Selection, find_files
@@ -14,7 +14,7 @@ from landing_core.errors import Unavailable, UsageError
 from landing_core.landing.land import active_rules
 from landing_core.landing.rerouting import placement_of, reopen
 from landing_core.manifest.files import Arrival, ArrivalKind, File, base_part
-from landing_core.outcomes import Status, Stop
+from landing_core.outcomes import SETTLED, Status, Stop
 from landing_core.processing.examining import Examiner
 from landing_core.processing.loading import mark_unsettled
 from landing_core.processing.process import process
@@ -23,8 +23,6 @@ from landing_core.review.effects import effect_on, effects_now, rehearse
 from landing_core.review.restarting import PATIENCE, feeds_held_still, restart
 from landing_core.routing.placement import Placement
 from landing_core.wording import counted
-
-_SETTLED = (Status.LOADED, Status.SUPERSEDED, Status.DUPLICATE)
 
 
 @dataclass
@@ -54,7 +52,8 @@ def replay(
         with dock.manifest.rehearsal() if dry_run else dock.manifest.write() as session:
             touched = {file.id: session.merge(file) for file in files}
             for file_id, placement in reversed(plan.restarts.items()):
-                touched |= {one.id: one for one in restart(session, dock.settings, touched[file_id], placement)}
+                others = restart(session, dock.settings, touched[file_id], placement, frees_duplicates=True)
+                touched |= {one.id: one for one in others}
             mark_unsettled(session, [file.slot for file in plan.reloads])
             message = f"Replayed {counted(len(files), 'file')}{', rebuilding the table' if rebuild else ''}."
             record(session, dock.now(), actor, "replayed", message, selection.feed)
@@ -102,7 +101,7 @@ def _reopened(dock: Dock, selection: Selection, chosen: Sequence[File], keep: bo
             if not is_stored and file.id:
                 file.status, file.reason, file.message = Status.LANDED, None, "It can now be opened."
             (files if is_stored else unstored).append(file)
-    return sorted(files, key=lambda file: (file.arrived_at, file.id)), unstored
+    return sorted(files, key=lambda file: file.turn), unstored
 
 
 def _mails_without_files(dock: Dock, selection: Selection) -> set[int]:
@@ -122,43 +121,49 @@ def _plan(dock: Dock, files: Sequence[File], rebuild: bool) -> _Plan:
     with dock.manifest.read() as session:
         rules = active_rules(session)
         placements = {file.id: placement_of(session, dock.settings, file, rules) for file in files}
-    plan, staying = _Plan(), []
-    for file in files:
-        placement = placements[file.id]
-        if file.status not in _SETTLED or _has_moved(file, placement):
-            plan.restarts[file.id] = placement
-        elif file.feed in dock.settings.feeds:
-            staying.append(file)
-    for file, stop, has_moved in _read_again(dock, staying, placements):
-        if has_moved or (stop and rebuild):
+        pinned = {file.id for file in files if _follows_a_decision(session, file)}
+    plan = _Plan({file.id: placements[file.id] for file in files if file.status not in SETTLED})
+    settled = {file.id: file for file in files if file.status in SETTLED and file.id not in pinned}
+    for draft, stop in _read_again(dock, [_as_placed(file, placements[file.id]) for file in settled.values()]):
+        file = settled[draft.id]
+        has_moved = (draft.feed, draft.business_date, draft.part) != (
+            file.feed,
+            file.business_date,
+            base_part(file.part),
+        )
+        if rebuild if stop else has_moved:
             plan.restarts[file.id] = placements[file.id]
         elif file.status == Status.LOADED and stop:
             plan.kept[file.id] = f"Its rows stand, though it fails today's checks: {stop.message}"
         elif file.status == Status.LOADED:
             plan.reloads.append(file)
+    plan.restarts = {file.id: plan.restarts[file.id] for file in files if file.id in plan.restarts}
     return plan
 
 
-def _has_moved(file: File, placement: Placement) -> bool:
-    """A loaded file that no feed claims any more stays where it is."""
-    now = (placement.feed, placement.business_date or file.business_date, placement.part)
-    return placement.status == Status.LANDED and now != (file.feed, file.business_date, base_part(file.part))
+def _follows_a_decision(session: Session, file: File) -> bool:
+    """A duplicate of a file that a person dismissed or assigned must not load in its stead."""
+    if file.status != Status.DUPLICATE or file.gave_way_to is None:
+        return False
+    return bool(session.get_one(File, file.gave_way_to).decisions.keys() & {"dismissed", "feed", "business_date"})
 
 
-def _read_again(
-    dock: Dock, files: Sequence[File], placements: dict[int, Placement]
-) -> Iterator[tuple[File, Stop | None, bool]]:
-    for name in {file.feed or "" for file in files}:
-        feed = dock.settings.feed(name)
-        own = {file.id: file for file in files if file.feed == name and (file.version or feed.is_dated_inside)}
-        drafts = [File(**file.model_dump()) for file in own.values()]
-        if feed.is_dated_inside:
-            for draft in drafts:
-                draft.business_date = placements[draft.id].business_date
-        examiner = Examiner(dock, feed)
-        for batch in examiner.read(drafts):
-            for read in batch.reads:
-                file = own[read.file.id]
-                yield file, read.stop, not read.stop and read.business_date != file.business_date
-        if examiner.faults:
-            raise Unavailable(examiner.faults[0])
+def _as_placed(file: File, placement: Placement) -> File:
+    """A copy, where today's settings put it. A file that they put nowhere stays where it is."""
+    slot = {"feed": placement.feed, "business_date": placement.business_date, "part": placement.part}
+    return File(**file.model_dump() | (slot if placement.status == Status.LANDED else {"part": base_part(file.part)}))
+
+
+def _read_again(dock: Dock, drafts: Sequence[File]) -> Iterator[tuple[File, Stop | None]]:
+    """Dates those that are dated inside. A file that was never loaded is read only for that."""
+    for name, feed in dock.settings.feeds.items():
+        own = [draft for draft in drafts if draft.feed == name]
+        yield from ((draft, None) for draft in own if not draft.version and draft.business_date)
+        if to_read := [draft for draft in own if draft.version or not draft.business_date]:
+            examiner = Examiner(dock, feed)
+            for batch in examiner.read(to_read):
+                for read in batch.reads:
+                    read.file.business_date = read.business_date
+                    yield read.file, read.stop
+            if examiner.faults:
+                raise Unavailable(examiner.faults[0])

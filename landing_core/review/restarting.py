@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from sqlmodel import Session, select
 
 from landing_core.dock import Dock
+from landing_core.errors import UsageError
 from landing_core.landing.rerouting import move
 from landing_core.manifest.files import File
 from landing_core.outcomes import Status
@@ -25,10 +26,14 @@ def feeds_held_still(dock: Dock, feeds: Iterable[str | None]) -> Iterator[None]:
         yield
 
 
-def restart(session: Session, settings: Settings, file: File, placement: Placement) -> list[File]:
-    """Gives the other files that this changes."""
+def restart(
+    session: Session, settings: Settings, file: File, placement: Placement, frees_duplicates: bool = False
+) -> list[File]:
+    """Gives the other files that this changes. What a person says of a file holds for its duplicates, which stay."""
     is_dismissal = placement.status == Status.DISMISSED
-    others = withdraw(session, file, keep_duplicates=is_dismissal)
+    if not is_dismissal:
+        check_kept(file)
+    others = withdraw(session, file, frees_duplicates)
     if is_dismissal:  # it keeps its place and version, so that the same rows are known if they come again
         file.status, file.reason, file.message = placement.status, None, placement.message
         file.decisions = placement.decisions.stored()
@@ -37,22 +42,28 @@ def restart(session: Session, settings: Settings, file: File, placement: Placeme
     return others
 
 
-def withdraw(session: Session, file: File, keep_duplicates: bool = False) -> list[File]:
+def withdraw(session: Session, file: File, frees_duplicates: bool) -> list[File]:
     """What gave way to this file comes back, or gives way to its successor."""
     if file.status not in (Status.LOADED, Status.SUPERSEDED):
         return []
     same_date = select(File).filter_by(feed=file.feed, business_date=file.business_date)
     others = [one for one in session.exec(same_date) if one.gave_way_to == file.id]
-    if keep_duplicates:
+    if not frees_duplicates:
         others = [one for one in others if one.status != Status.DUPLICATE]
     for one in others:
         one.gave_way_to = file.gave_way_to
         if file.status == Status.SUPERSEDED:
             continue
         if one.status == Status.SUPERSEDED and one.version is not None:
+            check_kept(one)
             one.status, one.message = Status.LOADED, f"Current again, since file {file.id} was withdrawn."
-        elif one.status in (Status.SUPERSEDED, Status.DUPLICATE):
+        elif one.status in (Status.SUPERSEDED, Status.DUPLICATE) and not one.pruned_at:
             one.status, one.message = Status.LANDED, None
     if file.status == Status.LOADED:
         mark_unsettled(session, [file.slot, *(one.slot for one in others if one.status == Status.LOADED)])
     return others
+
+
+def check_kept(file: File) -> None:
+    if file.pruned_at:
+        raise UsageError(f"That would load file {file.id} again, and it has been pruned.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sqlmodel import Session, col, select
 
 from landing_core.audit import record
+from landing_core.catalogue import by_id
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.dock import Dock
 from landing_core.errors import UsageError
@@ -94,7 +95,7 @@ def list_rules(dock: Dock) -> Sequence[Rule]:
 
 def remove_rule(dock: Dock, rule_id: int, actor: str) -> None:
     with dock.manifest.write() as session:
-        rule = session.get(Rule, rule_id)
+        rule = by_id(session, Rule, rule_id)
         if rule is None or rule.removed_at:
             raise UsageError(f"There is no rule {rule_id}.")
         rule.removed_at = dock.now()

@@ -3,17 +3,21 @@
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
+from landing_core.errors import UsageError
 from landing_core.expectations.calendar import business_dates, window
 from landing_core.outcomes import Reason, Stop
-from landing_core.patterns import NameMatch
+from landing_core.routing.filenames import NameMatch
 from landing_core.routing.label import Label
-from landing_core.routing.written_dates import Written, date_by_format, dates_in
+from landing_core.routing.written_dates import Written, dates_in
 from landing_core.settings.feed import Feed
 from landing_core.wording import listed, quoted
 
 Place = tuple[str, Sequence[Written]]  # "Its name", and the dates that stand there
 
 DAY = timedelta(days=1)
+EARLIEST = date(1971, 1, 1)  # 1970, 1900 and 0001 are how programs write "no date"
+_FURTHEST = timedelta(days=3660)
+_FURTHEST_NEWEST = timedelta(days=35)  # where the newest date hides the others
 _LONGEST_LAG = timedelta(days=45)
 
 
@@ -43,13 +47,11 @@ def business_date(feed: Feed, label: Label, name: NameMatch) -> date | None:
 def _places(feed: Feed, label: Label, name: NameMatch, with_subject: bool) -> Iterator[Place]:
     near, order, pinned = label.arrived_at.date(), feed.date_order, feed.business_date
     if pinned in (None, "filename"):
-        if name.date_text and name.date_format:
-            yield "Its name", date_by_format(name.date_text, name.date_format)
-        else:
-            marked = dates_in(name.date_text, near, order, is_all_date=True) if name.date_text else []
-            yield "Its name", marked or dates_in(label.filename, near, order)
+        yield "Its name", dates_in(label.filename, near, order) if name.dates is None else name.dates
     if pinned in (None, "path"):
-        yield "Its folder or archive", dates_in("/".join(label.path), near, order)
+        # Daily files are often filed by month, so there a month means nothing unless the feed expects it to.
+        in_path = dates_in("/".join(label.path), near, order)
+        yield "Its folder or archive", [one for one in in_path if feed.expect or pinned or not one.is_month]
     if pinned in (None, "subject") and with_subject and label.by_mail:
         yield "The subject", dates_in(label.subject or "", near, order)
 
@@ -66,7 +68,9 @@ def settle(feed: Feed, places: Iterator[Place]) -> date | None:
             continue
         if month and not any(_is_in(day, month) for one in days for day in one.readings):
             break
-        readings = _agreed(place, days) & (unsettled[1].readings if unsettled else _agreed(place, days))
+        readings = _agreed(place, days)
+        if unsettled:
+            readings &= unsettled[1].readings
         if month and (expected := _expected_in(feed, month)):
             return expected
         if len(readings) == 1:
@@ -80,6 +84,21 @@ def settle(feed: Feed, places: Iterator[Place]) -> date | None:
             f"{place} has {quoted(one.text)}, which could be {choices}. Say which, or set date_order for the feed.",
         )
     return month and (_expected_in(feed, month) if feed.expect else month)
+
+
+def believable(feed: Feed, day: date, now: datetime) -> date:
+    """A mistyped year would otherwise stand as the newest for decades, and freeze a snapshot's table."""
+    furthest = _FURTHEST_NEWEST if feed.load in ("snapshot", "upsert") else _FURTHEST
+    if not EARLIEST <= day <= now.date() + furthest:
+        raise Stop(Reason.AMBIGUOUS, f"Its date, {day}, is hard to believe. Say which day it is for.")
+    return day
+
+
+def checked_day(day: date) -> date:
+    """For a date that a person gives."""
+    if not 1900 <= day.year < 2200:
+        raise UsageError(f"{day} cannot be a business date.")
+    return day
 
 
 def _agreed(place: str, written: Sequence[Written]) -> frozenset[date]:

@@ -23,6 +23,7 @@ class Label:
     doubt: str | None = None  # why its sender cannot be believed
     stated_date: date | None = None  # by the source itself
     sealed: Sequence[str] = ()
+    received_at: datetime | None = None
     answers: Sequence[Slot] = ()  # the open cases that its mail replies to
 
     @property
@@ -43,5 +44,6 @@ class Label:
             doubt=file.doubt,
             stated_date=arrival.business_date,
             sealed=file.sealed,
+            received_at=file.received_at,
             answers=answers,
         )

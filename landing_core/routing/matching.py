@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from landing_core.patterns import FilenamePattern, NameMatch, matches
+from landing_core.patterns import matches
+from landing_core.routing.filenames import FilenamePattern, NameMatch
 from landing_core.routing.label import BY_HAND, MAIL_BODY, Label
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
@@ -50,7 +51,7 @@ def name_match(feed: Feed, label: Label) -> NameMatch | None:
             stem = label.filename.rsplit(".", 1)[0]
             names += [stem, stem + PurePosixPath(pattern.outline).suffix]
         for name in names:
-            if match := pattern.match(name):
+            if match := pattern.match(name, label.arrived_at.date(), feed.date_order):
                 return match
     return None
 
@@ -91,9 +92,9 @@ def is_partner(settings: Settings, address: str | None) -> bool:
     return any(matches(address or "", feed.senders) for feed in settings.feeds.values())
 
 
-def is_singled_out(settings: Settings, filename: str) -> bool:
+def is_singled_out(settings: Settings, label: Label) -> bool:
     return any(
-        pattern.is_specific and pattern.match(filename)
+        pattern.is_specific and pattern.match(label.filename, label.arrived_at.date())
         for feed in settings.feeds.values()
         for pattern in patterns_of(feed)
     )
@@ -102,7 +103,9 @@ def is_singled_out(settings: Settings, filename: str) -> bool:
 def is_asked_for(settings: Settings, label: Label) -> bool:
     """A logo fits "*" too, but only "*.png" or the like asks for it."""
     return any(
-        any(map(str.isalnum, pattern.outline)) and pattern.match(label.filename) and not trial(feed, label).misses
+        any(map(str.isalnum, pattern.outline))
+        and matches(label.filename, [pattern.outline])
+        and not trial(feed, label).misses
         for feed in listening_to(settings, label.source)
         for pattern in patterns_of(feed)
     )

@@ -7,8 +7,9 @@ from datetime import date
 from landing_core.decisions import UNDECIDED, Decisions, decisions_of
 from landing_core.manifest.rules import Rule
 from landing_core.outcomes import Reason, Status, Stop
-from landing_core.patterns import NameMatch, matches
-from landing_core.routing.business_dates import DAY, business_date
+from landing_core.patterns import matches
+from landing_core.routing.business_dates import DAY, believable, business_date
+from landing_core.routing.filenames import NameMatch
 from landing_core.routing.label import Label
 from landing_core.routing.matching import feeds_for, is_partner, is_singled_out, name_match, trial
 from landing_core.settings import Settings
@@ -77,6 +78,8 @@ def _in_feed(feed: Feed, label: Label, decisions: Decisions) -> Placement:
         stops.append(Stop(Reason(label.sealed[0]), label.sealed[1]))
     try:
         day = decisions.business_date or business_date(feed, label, name)
+        if day and day not in (decisions.business_date, label.stated_date):
+            believable(feed, day, label.received_at or label.arrived_at)
     except Stop as stop:
         if stop.reason == Reason.NO_DATE and decisions.days_after_arrival is not None:
             day = label.arrived_at.astimezone(feed.zone).date() + decisions.days_after_arrival * DAY
@@ -95,7 +98,7 @@ def _in_no_feed(settings: Settings, label: Label, feeds: Sequence[Feed], placeme
     if feeds:
         names = listed(feed.name for feed in feeds)
         return placement.stopped(Stop(Reason.SEVERAL_FEEDS, f"It fits the feeds {names}. Say which it belongs to."))
-    if label.by_mail and not is_partner(settings, label.sender) and not is_singled_out(settings, label.filename):
+    if label.by_mail and not is_partner(settings, label.sender) and not is_singled_out(settings, label):
         return replace(placement, status=Status.IGNORED)
     message = "No feed takes this file."
     trials = (trial(feed, label) for feed in settings.feeds.values())

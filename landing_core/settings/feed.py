@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, PlainValidator, SecretStr, model_validator
 
-from landing_core.patterns import FilenamePattern
+from landing_core.routing.filenames import FilenamePattern
 from landing_core.settings.base import Duration, OneOrMore, ZoneName
 from landing_core.settings.expect import Expect
 from landing_core.settings.reading import Reading
@@ -63,7 +63,7 @@ class Feed(Reading):
 
     business_date: str | None = None
     """Where the date stands: `"filename"`, `"path"`, `"subject"`, `"header"`, `"column:NAME"` or `"arrived"`."""
-    date_offset: int = 0
+    date_offset: int = Field(0, ge=-366, le=366)
     """Days to add to that date: `-1` for an export stamped after midnight."""
     restate: Literal["careful", "always"] = "careful"
     """`"always"` lets a later file replace a date's rows even when it keeps few of their keys."""

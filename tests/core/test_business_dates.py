@@ -39,6 +39,14 @@ def dated(desk):
         "d_2026-09-14_23-01-26.csv",
         "d_2026-09-14 10.11.25.csv",
         "d_14-09-2026.csv",
+        "d_14-09-2026_10-30.csv",
+        "d_14_09_2026_22_30.csv",
+        "d_14-Sep-2026_06-15.csv",
+        "d_20260914_22-10-25.csv",
+        "d 2026-09-14 at 22.10.25.csv",
+        "store_12_2026-09-14.csv",
+        "store_1_12_2026-09-14.csv",
+        "report14Sep2026.csv",
         "d_09.14.2026.csv",
         "d_14092026.csv",
         "d_14.09.26.csv",
@@ -95,6 +103,42 @@ def test_a_month_means_its_expected_date(dated):
     assert dated("d.csv", "For 2026-09-14", path=["2026-09"], expect=NIGHTLY) == DAY
 
 
+@pytest.mark.parametrize(
+    ("name", "filename", "outcome"),
+    [
+        ("d_12_2026-09-14.csv", "d_*{date}*", DAY),
+        ("d_20260914T0630.csv", "d_{date}.csv", DAY),
+        ("d_20260914_0630.csv", "d_{date}_*.csv", DAY),
+        ("d_100123_20260914.csv", "*_{date:%Y%m%d}*", DAY),
+        ("d_4.9.26.csv", "d_{date:%d.%m.%y}.csv", date(2026, 9, 4)),
+        ("d_2026-09-07_2026-09-14.csv", "*{date}*", "ambiguous"),
+        ("d_14_09_2026_10_30.csv", "*", "ambiguous"),
+        ("Q3_Sep_2026.csv", "*", date(2026, 9, 1)),
+        ("d 14Sep_22.30.csv", "*", "no_date"),
+        ("d 14 Sep - 22 pallets.csv", "*", "no_date"),
+        ("store_2041_03.csv", "*", "ambiguous"),
+    ],
+)
+def test_the_numbers_beside_a_date_are_not_taken_for_it(dated, name, filename, outcome):
+    assert dated(name, filename=filename) == outcome
+
+
+def test_a_part_may_end_in_a_number(desk):
+    desk.configure(filename="d_{part}_{date}.csv")
+    assert [desk.drop(despatches(n), f"d_store_{n}_20260914.csv").part for n in (12, 13)] == ["store_12", "store_13"]
+
+
+def test_a_folders_month_does_not_date_daily_files(dated):
+    assert dated("d_13.csv", path=["2026", "09"]) == "no_date"
+
+
+def test_a_date_that_cannot_be_meant_is_held_and_blocks_nothing(desk):
+    desk.configure(extra='load = "snapshot"')
+    assert desk.drop(despatches("A"), "despatch_2027-09-13.csv").reason == "ambiguous"
+    desk.configure(extra='business_date = "column:despatched"')
+    assert {desk.drop(despatches("A", day=day)).status for day in ("0001-01-01", "9999-12-31")} <= {"held", "rejected"}
+
+
 def test_an_arrival_counts_for_the_window_that_was_open(dated):
     assert dated("d.csv", extra='load = "snapshot"') == date(2026, 9, 15)
     assert dated("d.csv", extra='load = "snapshot"\ntimezone = "America/Chicago"') == DAY
@@ -147,4 +191,4 @@ def test_the_written_date_is_always_among_the_readings(day, directives, before):
 
 @given(st.text("0123456789-_./ sepmayT年٣²", max_size=40))
 def test_no_text_breaks_the_search(text):
-    assert all(found.readings for found in dates_in(text, NOW.date(), is_all_date=True))
+    assert all(found.readings for found in dates_in(text, NOW.date(), six_digits_too=True))

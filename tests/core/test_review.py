@@ -155,7 +155,66 @@ def test_a_restatement_shows_as_a_row_diff(desk):
     assert [(change.key, change.cells) for change in found.changed] == [({"consignment": "B"}, {"pallets": (3, 4)})]
 
 
+def test_a_corrected_copy_of_the_south_leaves_the_north(desk):
+    desk.configure().drop(NORTH)
+    south = desk.drop(SOUTH + b"Z,Ayr,2.5,1.00,2026-09-14\n")
+    action = stage_copy(desk.dock, south.id, "mended.csv", SOUTH, "clerk")
+    assert decide(desk.dock, [south.id], action, "clerk").effects[1].reason == "conflict"
+    decide(desk.dock, [action.copy], Approve(add=True), "clerk")
+    again = stage_copy(desk.dock, action.copy, "mended.csv", despatches("X", "Y", pallets=1), "clerk")
+    decide(desk.dock, [action.copy], again, "clerk")
+    assert desk.rows() == [("A", 3), ("B", 3), ("X", 1), ("Y", 1)]
+
+
+def test_an_approval_does_not_follow_a_file_to_another_date(desk):
+    desk.configure().drop(despatches("Q"), "despatch_2026-09-11.csv")
+    desk.drop(NORTH)
+    south = desk.drop(SOUTH)
+    decide(desk.dock, [south.id], Approve(), "clerk")
+    moved = decide(desk.dock, [south.id], Assign(business_date=date(2026, 9, 11)), "clerk")
+    assert moved.effects[0].reason == "conflict"
+
+
+def test_a_duplicate_does_not_load_where_its_original_was_taken_away(desk):
+    desk.configure(extra='load = "append"').drop(NORTH)
+    desk.drop(NORTH)
+    decide(desk.dock, [1], Assign(business_date=date(2026, 9, 11)), "clerk")
+    desk.configure(extra='load = "append"\ndate_offset = -1')
+    replay(desk.dock, Selection(), "engineer")
+    assert desk.rows("_business_date") == [("2026-09-11",)] * 2
+
+
+def test_undoing_a_rollback_restores_a_date_with_several_parts(desk):
+    desk.configure().drop(NORTH)
+    decide(desk.dock, [desk.drop(SOUTH).id], Approve(add=True), "clerk")
+    before = state(desk)
+    undo(desk.dock, decide(desk.dock, [1], RollBack(), "clerk").id, "clerk")
+    assert state(desk) == before
+
+
+def test_undoing_a_rollback_leaves_a_correction_that_has_come_since(desk):
+    desk.configure().drop(NORTH)
+    decided = decide(desk.dock, [desk.drop(CORRECTED).id], RollBack(), "clerk")
+    desk.drop(despatches("A", "B", pallets=5))
+    undo(desk.dock, decided.id, "clerk")
+    assert desk.rows() == [("A", 5), ("B", 5)]
+
+
+def test_a_version_that_no_longer_reads_is_not_brought_back(desk):
+    desk.configure().drop(CORRECTED)
+    file = desk.drop(NORTH)
+    desk.configure(columns=COLUMNS.replace('"integer"', '{ type = "integer", max = 5 }'))
+    with pytest.raises(UsageError, match="fails today's checks"):
+        decide(desk.dock, [file.id], RollBack(), "clerk")
+
+
 class TestRules:
+    def test_a_rule_leaves_what_was_loaded_before_it_even_in_a_replay(self, desk):
+        desk.configure().drop(SOUTH, "despatch_2026-09-10.csv")
+        decide(desk.dock, [desk.drop(NORTH).id], Assign(business_date=date(2026, 9, 13)), "clerk", remember=True)
+        replay(desk.dock, Selection(), "engineer", rebuild=True)
+        assert [file.business_date.day for file in desk.files()] == [10, 13]
+
     def test_a_mapped_column_mends_the_files_that_wait_and_those_to_come(self, desk):
         desk.configure()
         files = [desk.drop(RENAMED.replace(b"A", b"A%d" % day), f"despatch_2026-09-{day}.csv") for day in (10, 11)]
@@ -232,7 +291,7 @@ class TestReplay:
 
     def test_a_loaded_file_that_fails_todays_checks_keeps_its_rows(self, desk):
         desk.configure().drop(CORRECTED)
-        desk.configure(columns=COLUMNS.replace('"integer"', '{ type = "integer", max = 5 }'))
+        desk.configure(extra="date_offset = -1", columns=COLUMNS.replace('"integer"', '{ type = "integer", max = 5 }'))
         [effect] = replay(desk.dock, Selection(), "engineer").effects
         assert "Its rows stand" in effect.sentence
         assert len(desk.rows()) == 2

@@ -1,6 +1,7 @@
 import fnmatch
 import hashlib
 import io
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landing_core.catalogue import list_arrivals, story_of
-from landing_core.patterns import FilenamePattern
+from landing_core.routing.filenames import FilenamePattern
 from tests.harness import DROP, despatches, feed, inbox, mail
 
 NAME = "despatch_2026-09-14.csv"
@@ -160,8 +161,5 @@ def test_whatever_the_name_the_bytes_stay_in_the_store_unchanged(desk, name):
 
 @given(st.text("ab*?._", min_size=1, max_size=8), st.text("abAB._/", max_size=10))
 def test_a_pattern_with_a_placeholder_agrees_with_a_plain_glob(glob, name):
-    matched = FilenamePattern.of(glob + "-{date}").match(name + "-2026-09-14")
-    if fnmatch.fnmatchcase(name.lower(), glob):
-        assert matched.date_text == "2026-09-14"
-    elif "*" not in glob and "?" not in glob:
-        assert matched is None
+    matched = FilenamePattern.of(glob + "-{date}").match(name + "-2026-09-14", date(2026, 9, 14))
+    assert bool(matched) == fnmatch.fnmatchcase(name.lower(), glob)

@@ -204,6 +204,20 @@ def test_a_stored_file_that_has_gone_blocks_no_other(desk):
     assert desk.outcomes() == ["landed", "loaded"]
 
 
+def test_a_current_file_that_has_gone_from_the_store_blocks_only_its_own_date(desk):
+    desk.configure().dock.store.delete(desk.drop(FIRST).store_key)
+    desk.land("drop", CORRECTED, NAME)
+    desk.land("drop", SOUTH, "despatch_2026-09-15.csv")
+    assert len(desk.process().faults) == 1
+    assert desk.outcomes() == ["loaded", "landed", "loaded"]
+
+
+def test_waiting_files_follow_a_feed_that_is_renamed(desk):
+    desk.configure().land("drop", FIRST, NAME)
+    desk.configure(name="renamed").process()
+    assert len(desk.rows(table="renamed")) == 2
+
+
 def test_a_new_manifest_loads_over_an_old_ledger(desk):
     desk.configure().drop(FIRST)
     desk.drop(CORRECTED)

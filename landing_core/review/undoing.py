@@ -1,0 +1,101 @@
+"""Put files back as they were before a decision."""
+
+from collections.abc import Sequence
+from datetime import date
+from typing import Any
+
+from sqlmodel import Session, col, select
+
+from landing_core.audit import record
+from landing_core.catalogue import by_id, file_by_id
+from landing_core.dock import Dock
+from landing_core.errors import UsageError
+from landing_core.landing.rerouting import placement_of
+from landing_core.manifest.files import File
+from landing_core.manifest.rules import Decision, Rule
+from landing_core.outcomes import PENDING, SETTLED, Reason, Status
+from landing_core.processing.loading import mark_unsettled
+from landing_core.review.effects import Changes
+from landing_core.review.restarting import check_kept, restart, withdraw
+
+State = dict[str, Any]
+
+_COLUMNS = {"id", "status", "reason", "message", "feed", "business_date", "part", "decisions", "version", "gave_way_to"}
+
+
+def remember_state(session: Session, decision: Decision, files: Sequence[File]) -> None:
+    dates = {(file.feed, file.business_date) for file in files if file.status in SETTLED}
+    chosen = {file.id for file in files}
+    around = [one for feed, day in dates for one in _settled_on(session, feed, day) if one.id not in chosen]
+    decision.before = [file.model_dump(mode="json", include=_COLUMNS) for file in files]
+    decision.around = [file.model_dump(mode="json", include=_COLUMNS) for file in around]
+
+
+def take_back(session: Session, dock: Dock, decision_id: int, actor: str) -> Changes:
+    decision, changes = _undoable(session, decision_id), Changes()
+    decision.undone_at = dock.now()
+    for rule_id in decision.rules:
+        session.get_one(Rule, rule_id).removed_at = dock.now()
+    files = [(file_by_id(session, before["id"]), before) for before in reversed(decision.before)]
+    for file, before in files:
+        changes.note(file)
+        changes.note_returning(withdraw(session, file, frees_duplicates=True))
+        is_over = before["status"] not in (*SETTLED, *PENDING)
+        _restore(file, before if is_over else before | {"status": Status.LANDED, "version": None})
+        message = f"Undid decision {decision.id} ({decision.summary})."
+        record(session, dock.now(), actor, "undone", message, file.feed, file.id, undoes=decision.id)
+    settled = [state for state in (*decision.before, *decision.around) if state["status"] in SETTLED]
+    for place in {(state["feed"], state["business_date"]) for state in settled}:
+        _restore_date(
+            session, [state for state in settled if (state["feed"], state["business_date"]) == place], changes
+        )
+    for file, _ in files:
+        if file.status == Status.LANDED:  # its date has changed since, so it is ruled on afresh
+            restart(session, dock.settings, file, placement_of(session, dock.settings, file, ()))
+    return changes
+
+
+def _restore_date(session: Session, states: Sequence[State], changes: Changes) -> None:
+    """Exactly as it was, if no other version has come and none has been decided otherwise."""
+    feed, day = states[0]["feed"], date.fromisoformat(states[0]["business_date"])
+    files = [file_by_id(session, state["id"]) for state in states]
+    ids = {file.id for file in files}
+    has_newcomer = any(one.id not in ids and one.status != Status.DUPLICATE for one in _settled_on(session, feed, day))
+    if has_newcomer or any(
+        (file.feed, file.business_date, file.decisions) != (feed, day, state["decisions"])
+        or file.status not in (*SETTLED, *PENDING)
+        for file, state in zip(files, states, strict=True)
+    ):
+        return
+    for file, state in zip(files, states, strict=True):
+        if (file.status, file.part) != (state["status"], state["part"]):
+            changes.note(file)
+            mark_unsettled(session, [file.slot] if file.status == Status.LOADED else [])
+            if state["status"] == Status.LOADED:
+                check_kept(file)
+                mark_unsettled(session, [file.slot._replace(part=state["part"])])
+        _restore(file, state)
+
+
+def _restore(file: File, state: State) -> None:
+    typed = {
+        "status": Status(state["status"]),
+        "reason": state["reason"] and Reason(state["reason"]),
+        "business_date": state["business_date"] and date.fromisoformat(state["business_date"]),
+    }
+    file.sqlmodel_update(state | typed)
+
+
+def _settled_on(session: Session, feed: str | None, day: date | None) -> list[File]:
+    return [one for one in session.exec(select(File).filter_by(feed=feed, business_date=day)) if one.status in SETTLED]
+
+
+def _undoable(session: Session, decision_id: int) -> Decision:
+    decision = by_id(session, Decision, decision_id)
+    if decision is None or decision.undone_at:
+        raise UsageError(f"Decision {decision_id} {'has already been undone' if decision else 'does not exist'}.")
+    ids = {before["id"] for before in decision.before}
+    for later in session.exec(select(Decision).where(Decision.id > decision_id, col(Decision.undone_at).is_(None))):
+        if ids & {before["id"] for before in later.before}:
+            raise UsageError(f"Decision {later.id} ({later.summary}) came after it. Undo that one first.")
+    return decision
