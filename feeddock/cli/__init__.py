@@ -8,7 +8,22 @@ from importlib import import_module
 
 import typer
 
-from feeddock.cli import commands
+from feeddock.cli.commands import (
+    access,
+    board,
+    chase,
+    custody,
+    demo,
+    manifest,
+    portal,
+    review,
+    run,
+    setup,
+    steps,
+    suggest,
+    waive,
+    worker,
+)
 from feeddock.cli.options import ConfigOption
 from feeddock.cli.output import complain
 from landing_core.errors import FeeddockError
@@ -20,8 +35,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for module in pkgutil.iter_modules(commands.__path__):
-    app.add_typer(import_module(f"{commands.__name__}.{module.name}").app)
+for family in (
+    demo,
+    setup,
+    suggest,
+    run,
+    worker,
+    steps,
+    manifest,
+    review,
+    board,
+    chase,
+    waive,
+    portal,
+    custody,
+    access,
+):
+    app.add_typer(family.app)
 
 
 @app.callback()

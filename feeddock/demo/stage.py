@@ -13,6 +13,7 @@ from collectors.portal.browser import find_browser
 from feeddock.demo import samples
 from feeddock.demo.mailbox import ADDRESS, PASSWORD, DemoMailbox, demo_mailbox
 from feeddock.demo.portal import demo_portal
+from feeddock.demo.smtp import demo_smtp
 from feeddock.demo.story import LENGTH, scenes
 from feeddock.startup import read_settings
 from landing_core.chasing.check import check
@@ -41,8 +42,10 @@ def staged(folder: Path, note: Callable[[str], None], progress: Callable[[int], 
         moment = at
         progress(1)
 
-    with demo_mailbox() as mailbox, demo_portal(published) as portal:
-        text = Template(_read("settings.toml")).substitute(port=mailbox.port, address=ADDRESS, password=PASSWORD)
+    with demo_mailbox() as mailbox, demo_portal(published) as portal, demo_smtp(path.parent / "sent") as smtp_port:
+        text = Template(_read("settings.toml")).substitute(
+            port=mailbox.port, smtp_port=smtp_port, address=ADDRESS, password=PASSWORD
+        )
         try:
             with sync_playwright() as playwright:
                 find_browser(playwright.chromium)

@@ -1,5 +1,7 @@
 """demo."""
 
+import os
+import sys
 import tempfile
 from collections import Counter
 from contextlib import ExitStack
@@ -30,6 +32,24 @@ def demo(
         with progress("Deliveries") as advance:
             path = stack.enter_context(staged(folder or Path(tempfile.mkdtemp(prefix="feeddock-")), say, advance))
         _say_outcome(path)
+        if not once:
+            from feeddock.runner.supervisor import supervise
+
+            supervise(path, lambda url: _open_board(path, url))
+
+
+def _open_board(path: Path, url: str) -> None:
+    import webbrowser
+
+    from feeddock.startup import read_settings
+    from feeddock.web.addresses import one_time_link
+    from landing_core.dock import Dock
+
+    say("", f"The board is at {url}, until you press Ctrl-C.")
+    # Without a desktop, Python would start a text browser in this terminal.
+    if sys.stdout.isatty() and (sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()):
+        with Dock(read_settings(path)) as dock:
+            webbrowser.open(one_time_link(dock, url))
 
 
 def _say_outcome(path: Path) -> None:
