@@ -2,11 +2,11 @@
 
 import atexit
 import gc
-import pkgutil
 import sys
-from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperGroup
 
 from feeddock.cli.commands import (
     access,
@@ -28,30 +28,34 @@ from feeddock.cli.options import ConfigOption
 from feeddock.cli.output import complain
 from landing_core.errors import FeeddockError
 
+_SECTIONS = {
+    "Setting up": (demo, setup, suggest, portal, access),
+    "Running": (run, worker, steps),
+    "What came": (manifest, review),
+    "What is due": (board, chase, waive),
+    "Keeping": (custody,),
+}
+
+
+class _InSections(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for title, families in _SECTIONS.items():
+            names = [name for family in families for name in typer.main.get_group(family.app).commands]
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:<13}", self.commands[name].get_short_help_str(200)) for name in names])
+
+
 app = typer.Typer(
+    cls=_InSections,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
-for family in (
-    demo,
-    setup,
-    suggest,
-    run,
-    worker,
-    steps,
-    manifest,
-    review,
-    board,
-    chase,
-    waive,
-    portal,
-    custody,
-    access,
-):
-    app.add_typer(family.app)
+for families in _SECTIONS.values():
+    for family in families:
+        app.add_typer(family.app)
 
 
 @app.callback()
@@ -60,7 +64,7 @@ def feeddock(config: ConfigOption = None) -> None:
 
 
 def main() -> None:
-    # Imports make a great many objects and no garbage, and collecting at Python's usual pace costs a fifth of them.
+    # Imports make a great many objects and no garbage, and collecting at Python's usual pace slows them.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
