@@ -42,11 +42,14 @@ def pages(client: httpx.Client) -> Pages:
         /review/rules /files/{restated["id"]} /files/{rejected["id"]} /feeds/feed0500 /feeds/feed0500?page=20
         /sources /sources/inbox0 /outbox /outbox?show=all /outbox/{message["id"]} /counterparties
         /counterparties/partner7 /search?q=feed0500 /search?q=no+such+words /search?q={restated["sha256"]} /activity
-        /activity?people=1 /activity?feed=feed0500 /new-feed /new-feed/file/{rejected["id"]} /account /docs /healthz
+        /activity?people=1 /activity?feed=feed0500 /new-feed /new-feed/file/{rejected["id"]}
+        /new-feed/history/inbox0 /account /docs /healthz
     """
     mapping = {"ids": rejected["id"], "action": "map", "header": "ref", "column": "reference"}
     found: Pages = {path: partial(client.get, path) for path in paths.split()}
-    return found | {"/review/preview": partial(client.post, "/review/preview", data=mapping)}
+    last_step = {"step": 5, "sample": rejected["id"], "name": "new", "source": "inbox0", "filename": "new_*"}
+    forms = {"/review/preview": mapping, "/new-feed/step": last_step | {"senders": "*@new.example"}}
+    return found | {path: partial(client.post, path, data=form) for path, form in forms.items()}
 
 
 def measure(folder: Path, rounds: int) -> bool:

@@ -104,12 +104,13 @@ NAMES = {
 _QUOTED = re.compile(r'"[^"]*"')
 _SENTENCE = re.compile(r".+?(?:[.?](?= |$)|$)", re.DOTALL)
 _SETTING = re.compile(r"\b[Ss]et [a-z]+_[a-z]|[a-z] = |\balias|`|authserv_id|\[[a-z]+[\].]")
+_SCRIPT_LINE = re.compile(r" \([^()]{1,200}\.py, line \d+\):.*", re.DOTALL)
 _CLAUSE = re.compile(r": if so|: set|; |, or |, and ")
 
 
 def plain(message: str | None) -> str:
     """A message without the advice that it has for the engineer."""
-    message = message or ""
+    message = _SCRIPT_LINE.sub(".", message or "")
     masked = _QUOTED.sub(lambda match: "x" * len(match[0]), message)  # somebody else's words are never cut
     kept = []
     for sentence in _SENTENCE.finditer(masked):

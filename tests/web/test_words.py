@@ -29,6 +29,7 @@ def test_every_code_has_its_words():
         ("We have not looked. Is `feeddock run` running?", "We have not looked."),
         ('Row 2, note: "set date_order = x. Now" is wrong.', 'Row 2, note: "set date_order = x. Now" is wrong.'),
         ("Run `feeddock replay`.", "This needs a change by whoever looks after feeddock."),
+        ("Could not sign in (portal.py, line 9): Locator.click: Timeout.", "Could not sign in."),
         (None, ""),
     ],
 )

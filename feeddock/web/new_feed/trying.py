@@ -25,23 +25,22 @@ from landing_core.routing.placement import place
 from landing_core.settings.feed import Feed
 from landing_core.wording import counted, quoted
 
-_FILES_TRIED = 5000  # the most recent
+_FILES_TRIED = 3000  # the most recent
 _saving = threading.Lock()
 
 
 def clash(dock: Dock, feed: Feed) -> Fault | None:
     """What it would take that is another's: a name, files or a table."""
     settings = dock.settings
-    recent = select(File, Arrival).join(Arrival).order_by(col(File.id).desc()).limit(_FILES_TRIED)
+    newest = select(File.id).order_by(col(File.id).desc()).limit(_FILES_TRIED)
+    recent = select(File, Arrival).join(Arrival).where(col(File.id).in_(newest), col(File.source).in_(feed.source))
     with dock.manifest.read() as session:
         if session.exec(select(File.id).filter_by(feed=feed.name).limit(1)).first():
             return Fault(SOURCE, "An earlier feed had that name, and its files are still kept. Choose another.")
         for file, arrival in session.exec(recent):
-            is_anothers = file.feed in settings.feeds and file.source in feed.source
-            if is_anothers and not trial(feed, label := Label.of(file, arrival)).misses:
-                other = settings.feeds[file.feed or ""]
-                if not trial(other, label).misses:
-                    return Fault(SOURCE, f"It would also take {quoted(file.filename)}, which belongs to {other.name}.")
+            other, label = settings.feeds.get(file.feed or ""), Label.of(file, arrival)
+            if other and not trial(feed, label).misses and not trial(other, label).misses:
+                return Fault(SOURCE, f"It would also take {quoted(file.filename)}, which belongs to {other.name}.")
     taken = Fault(EXPECTATION, f"There is already a table {quoted(feed.table_name)}. Choose another name for it.")
     if any(other.table_name.lower() == feed.table_name.lower() for other in settings.feeds.values()):
         return taken

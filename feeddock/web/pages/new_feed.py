@@ -1,6 +1,5 @@
 """The steps of a new feed. It always starts from a stored file: an upload, an unmatched one, or one from history."""
 
-from contextlib import suppress
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Response, UploadFile
@@ -94,10 +93,13 @@ def _sample(visit: Visit, file_id: int) -> File:
 
 def _show(visit: Visit, answers: Answers, step: int, error: str = "") -> Response:
     dock, sample = visit.dock, _sample(visit, answers.sample)
-    described = None
+    described, why_not = None, ""
     if step == COLUMNS:
-        with suppress(Stop), dock.scratch() as scratch:
-            described = profile(dock.store.get(sample.store_key, scratch), scratch)
+        try:
+            with dock.scratch() as scratch:
+                described = profile(dock.store.get(sample.store_key, scratch), scratch)
+        except Stop as stop:
+            why_not = stop.message
     feed = answers.draft().feed(dock.settings.timezone) if step == REVIEW else None
     return visit.page(
         "new_feed/steps.html",
@@ -109,6 +111,7 @@ def _show(visit: Visit, answers: Answers, step: int, error: str = "") -> Respons
         zones=zones(),
         sheet=insides.sheet_of(dock, sample, [], limit=6) if step == FORMAT else None,
         profiles={column.header: column for column in described.columns} if described else {},
+        why_not=why_not,
         feed=feed,
         toml=answers.draft().toml() if feed else "",
         verdict=trying.on_sample(dock, feed, sample) if feed else None,
