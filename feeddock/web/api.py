@@ -15,7 +15,7 @@ from feeddock.web.pages.records import Before, Words
 from feeddock.web.transfers import download, take_in
 from feeddock.web.visit import Visit, Visiting
 from landing_core.access.visibility import may_see
-from landing_core.catalogue import LISTED, Selection, list_files, story_of
+from landing_core.catalogue import LARGEST_ID, LISTED, Selection, list_files, story_of
 from landing_core.chasing.outbox import messages
 from landing_core.expectations import board as boards
 from landing_core.expectations import dates
@@ -140,7 +140,7 @@ def sources(visit: Visiting) -> Response:
 def outbox(
     visit: Visiting,
     stage: Annotated[list[Stage] | None, Query(description="May be given more than once.")] = None,
-    offset: Annotated[int, Query(ge=0, le=lookups.LARGEST_ID, description="How many to pass over.")] = 0,
+    offset: Annotated[int, Query(ge=0, le=LARGEST_ID, description="How many to pass over.")] = 0,
     limit: Limit = 100,
 ) -> Response:
     """Messages, newest first."""

@@ -10,6 +10,7 @@ from sqlmodel import col, select
 
 from landing_core.access.visibility import events_for, files_for, may_see
 from landing_core.audit import AUTOMATIC
+from landing_core.catalogue import LARGEST_ID, by_id
 from landing_core.dock import Dock
 from landing_core.expectations.sight import Sight, sight_of
 from landing_core.manifest.access import Role
@@ -18,8 +19,6 @@ from landing_core.manifest.outbox import Message, Stage
 from landing_core.manifest.rules import Decision
 from landing_core.manifest.sources import Look
 from landing_core.outcomes import IN_REVIEW, Status
-
-LARGEST_ID = 2**63 - 1
 
 
 class Waiting(NamedTuple):
@@ -37,7 +36,7 @@ def waiting(dock: Dock) -> Waiting:
 
 def file_for(dock: Dock, role: Role, file_id: int) -> File | None:
     with dock.manifest.read() as session:
-        file = session.get(File, file_id) if 0 < file_id <= LARGEST_ID else None
+        file = by_id(session, File, file_id)
     return file if file and may_see(role, file.status, file.feed) else None
 
 
@@ -131,4 +130,4 @@ def looks(dock: Dock, source: str, offset: int, limit: int, failed: bool = False
 
 def look(dock: Dock, look_id: int) -> Look | None:
     with dock.manifest.read() as session:
-        return session.get(Look, look_id) if 0 < look_id <= LARGEST_ID else None
+        return by_id(session, Look, look_id)

@@ -6,10 +6,11 @@ from fastapi import APIRouter, Query, Response
 
 from feeddock.web import lookups, searching
 from feeddock.web.visit import PAGE_SIZE, Visiting
+from landing_core.catalogue import LARGEST_ID
 
 router = APIRouter()
 
-Before = Annotated[int | None, Query(ge=1, le=lookups.LARGEST_ID, description="Carry on from an earlier answer.")]
+Before = Annotated[int | None, Query(ge=1, le=LARGEST_ID, description="Carry on from an earlier answer.")]
 Words = Annotated[str, Query(max_length=500, description="Words of a name, sender or subject; or a checksum.")]
 
 

@@ -12,6 +12,7 @@ from feeddock.web import lookups
 from feeddock.web.transfers import received
 from feeddock.web.visit import Page, PageNumber, Visit, Visiting
 from feeddock.web.words import BADGES, plain
+from landing_core.catalogue import LARGEST_ID
 from landing_core.chasing.ask import ask_sender
 from landing_core.errors import UsageError
 from landing_core.expectations.sight import Health
@@ -22,7 +23,7 @@ from landing_core.wording import counted
 
 router = APIRouter()
 
-Id = Annotated[int, Path(ge=1, le=lookups.LARGEST_ID)]
+Id = Annotated[int, Path(ge=1, le=LARGEST_ID)]
 Text = Annotated[str, Field(max_length=1000)]
 
 _LISTS = {"waiting": IN_REVIEW, "dismissed": (Status.DISMISSED,), "ignored": (Status.IGNORED,)}
