@@ -35,7 +35,7 @@ class Agenda:
         self._marks: Marks = {}
         self._looks: dict[str, tuple[int, datetime]] = {}  # each source's last look, and when the next is due
         self._newest_look = 0
-        self._newest_news: list[int | None] = []
+        self._newest_news: Hashable = None
 
     def due(self) -> list[Task]:
         """Leaves out what is being done already. What has been tried least comes first."""
@@ -60,11 +60,12 @@ class Agenda:
     def _catch_up(self) -> None:
         wished = wished_for(self.dock)
         with self.dock.manifest.read() as session:
-            newest_look, *news = session.connection().execute(_NEWEST_IDS).one()
+            newest_look, arrival, event = session.connection().execute(_NEWEST_IDS).one()
             if self._looks and newest_look and newest_look != self._newest_look:
                 for source in session.exec(select(Look.source).where(Look.id > self._newest_look)):
                     self._looks.pop(source, None)
-        if news != self._newest_news or self.wished - wished:  # a check may have been waiting for that look
+        # A check may have been waiting for the look that granted a wish.
+        if (news := (arrival, event)) != self._newest_news or self.wished - wished:
             self._news_at = self.dock.now()
         self.wished, self._newest_look, self._newest_news = wished, newest_look or 0, news
 

@@ -112,7 +112,7 @@ Post = Callable[[Settings, Link], None]  # what a child does all its life
 
 
 def live(name: str, post: Post, settings: Settings, connection: Connection) -> NoReturn:
-    """The whole life of a child. It is given the settings, since the files may since have been changed for wrong ones."""
+    """The whole life of a child. It is handed the settings, because the files may by now hold wrong ones."""
     setproctitle(f"feeddock: {name}")
     start_logging(name, settings)
     try:

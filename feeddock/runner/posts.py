@@ -6,42 +6,48 @@ from importlib import import_module
 
 from feeddock.runner.link import Link, Resting, Serving
 from feeddock.runner.tasks import Step, Task, look_at, perform
-from feeddock.runner.timetable import due_at, needs_browser
+from feeddock.runner.timetable import due_at
 from landing_core.delivery import Collector
 from landing_core.dock import Dock
 from landing_core.manifest.leases import Busy
 from landing_core.settings import Settings
 
-_WORTH_STAYING = 120  # seconds until the next look
 _LONGEST_WAIT = 300  # seconds: the wall clock may have jumped, or the machine slept
 
 
-def attend_source(name: str, settings: Settings, link: Link) -> None:
-    """Look at once, and stay for as long as the source announces its news or the next look is near."""
+def attend_source(name: str, longest_stay: float, settings: Settings, link: Link) -> None:
+    """Look at once, and go on for as long as each next look is within `longest_stay` seconds."""
     task, source = Task(Step.COLLECT, name), settings.sources[name]
     with Dock(settings) as dock:
         try:
             collector = source.collector()
         except Exception:  # a look meets the same fault, and records it for the team
             with link.working(task):
-                return perform(dock, task, link.advance)
+                look_at(dock, name, link.advance)
+            return
         with closing(collector):
             while True:
-                with link.working(task):
-                    has_looked = False
-                    with suppress(Busy):
-                        has_looked = bool(look_at(dock, name, link.advance, collector))
-                if not has_looked and source.announces:  # the other look may have begun before the news came
+                if _has_looked(dock, task, collector, link):
+                    if not _wait_for_next_look(dock, name, collector, link, longest_stay):
+                        return
+                elif source.announces:  # the other process's look may have begun before the news came
                     link.tell(Resting(1))
                     time.sleep(1)
-                elif not has_looked or needs_browser(source) or not _wait_for_next_look(dock, name, collector, link):
-                    return None
+                else:
+                    return
 
 
-def _wait_for_next_look(dock: Dock, name: str, collector: Collector, link: Link) -> bool:
+def _has_looked(dock: Dock, task: Task, collector: Collector, link: Link) -> bool:
+    with link.working(task), suppress(Busy):
+        look_at(dock, task.subject, link.advance, collector)
+        return True
+    return False
+
+
+def _wait_for_next_look(dock: Dock, name: str, collector: Collector, link: Link, longest_stay: float) -> bool:
     """False if it is too far off to wait for."""
     while (pause := ((due_at(dock, name) or dock.now()) - dock.now()).total_seconds()) > 0:
-        if pause > _WORTH_STAYING and not dock.settings.sources[name].announces:
+        if pause > longest_stay:
             return False
         link.tell(Resting(pause := min(pause, _LONGEST_WAIT)))
         if collector.wait(pause):

@@ -1,6 +1,7 @@
 """`feeddock run`: a process for each source, and one each for loading, chasing, links and the pages."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +23,8 @@ log = logging.getLogger(__name__)
 MOST_BROWSERS = 3  # at once, so that forty portals that are due together fit in memory
 _MOST_STARTING = 8  # sources; a first look has ten seconds before it stops counting
 _STARTING_FOR = 10
+_CROWD = 24  # children; beyond it, memory counts for more than the cost of starting one
+_STAY, _STAY_IN_A_CROWD = 120, 10  # seconds that a child waits for its next look, rather than end
 
 _WEB = "web"
 _STANDING: dict[Step, Post] = {Step.PROCESS: posts.load, Step.CHECK: posts.take_orders}
@@ -62,7 +65,7 @@ class _OneMachine:
                 and str(task := Task(Step.COLLECT, name)) not in crew.children
                 and _has_room(crew, name)
             ):
-                crew.keep(str(task), partial(posts.attend_source, name))
+                crew.keep(str(task), _post_for(crew, name))
 
 
 def _order(crew: Crew, task: Task) -> bool:
@@ -79,18 +82,28 @@ def _look(crew: Crew, task: Task, is_wished: bool) -> bool:
         if is_wished and child.is_resting:
             child.retire()
     elif _has_room(crew, task.subject):
-        crew.start(str(task), partial(posts.attend_source, task.subject))
+        crew.start(str(task), _post_for(crew, task.subject))
         return True
     return False
 
 
+def _post_for(crew: Crew, name: str) -> Post:
+    source = crew.settings.sources[name]
+    stay: float = _STAY if len(crew.children) < _CROWD else _STAY_IN_A_CROWD
+    if source.announces:
+        stay = math.inf
+    elif needs_browser(source):  # it must take its turn
+        stay = 0
+    return partial(posts.attend_source, name, stay)
+
+
 def _has_room(crew: Crew, source: str) -> bool:
     sources = crew.settings.sources
-    busy = {
-        name: child
-        for name in sources
-        if (child := crew.children.get(str(Task(Step.COLLECT, name)))) and not child.is_resting
+    looking = {
+        subject: child
+        for name, child in crew.children.items()
+        if (subject := name.partition(" ")[2]) in sources and not child.is_resting
     }
     if needs_browser(sources[source]):
-        return sum(needs_browser(sources[name]) for name in busy) < MOST_BROWSERS
-    return sum(time.monotonic() - child.started_at < _STARTING_FOR for child in busy.values()) < _MOST_STARTING
+        return sum(needs_browser(sources[name]) for name in looking) < MOST_BROWSERS
+    return sum(time.monotonic() - child.started_at < _STARTING_FOR for child in looking.values()) < _MOST_STARTING

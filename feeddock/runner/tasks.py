@@ -79,7 +79,7 @@ def _process(dock: Dock, feed: str, progress: Progress) -> None:
     if counts := processed.counts:
         outcomes = ", ".join(f"{count:,} {status}" for status, count in counts.items())
         log.info("%s: %s.", feed, outcomes, extra={"event": "processed", "feed": feed, "files": counts})
-        # A look sorts a drop's files by their outcomes, in the drop's own process, where a slow server holds up nothing.
+        # A look sorts a drop's files by outcome, and in the drop's own process a slow server holds up no loading.
         for name in dock.settings.feeds[feed].source:
             source = dock.settings.sources[name]
             if source.after == "move" and not isinstance(source, MailSource):

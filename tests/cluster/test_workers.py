@@ -1,4 +1,5 @@
 import signal
+import socket
 from contextlib import ExitStack
 from datetime import UTC, date, datetime, timedelta
 
@@ -6,11 +7,9 @@ import psycopg
 import pytest
 
 from feeddock.cluster.queues import SCHEMA
-from landing_core.chasing.check import check
-from landing_core.landing.collecting import collect
 from landing_core.manifest.sources import Lease
 from tests.harness import DROP, despatches, feed, mail
-from tests.runner.rig import eventually, just_missed, running
+from tests.runner.rig import eventually, just_missed, running, watch_from_before_the_deadline
 from tests.servers.postgres import postgres
 
 OFTEN = f'{DROP}schedule = "1s"\n'
@@ -61,9 +60,7 @@ def test_three_workers_with_one_killed_and_one_frozen_lose_and_double_nothing(
         feed(name="mailed", source="inbox"),
         just_missed(),
     )
-    site.now = datetime.now(UTC) - timedelta(minutes=19)
-    collect(site.dock, "drop")
-    check(site.dock, look=None)
+    watch_from_before_the_deadline(site)
     days = [date(2026, 1, 1) + timedelta(days) for days in range(90)]
 
     def deliver(some):
@@ -96,6 +93,28 @@ def test_three_workers_with_one_killed_and_one_frozen_lose_and_double_nothing(
         assert column(postgres_url, f"select consignment from {table} order by 1") == expected
     assert len(smtp.to("ops@haulier.example")) == 1
     site.run("verify")
+
+
+def test_a_worker_that_froze_on_its_way_to_the_mail_server_sends_no_second_chaser(site, postgres_url, smtp):
+    site.configure(shared(postgres_url), OFTEN, smtp.settings(), just_missed())
+    watch_from_before_the_deadline(site)
+    site.run("collect")
+    with socket.create_server(("127.0.0.1", 0)) as gate:
+        # The first worker's mail server is this socket, so that it can be frozen just as it connects.
+        gated = site.config.read_text().replace(f"port = {smtp.port}", f"port = {gate.getsockname()[1]}")
+        with running(site, "worker", "--concurrency", 1, "--config", site.write("gated.toml", gated.encode())) as first:
+            gate.settimeout(90)
+            caller, _ = gate.accept()
+            first.signal_all(signal.SIGSTOP)
+            with caller, caller.makefile("rwb", buffering=0) as line:
+                caller.sendall(b"220 ready\r\n")
+                with running(site, "worker", "--concurrency", 1):
+                    eventually(lambda: smtp.to("ops@haulier.example"))
+                    first.signal_all(signal.SIGCONT)
+                    for command in line:
+                        assert not command.upper().startswith(b"MAIL")
+                        line.write(b"221 bye\r\n" if command.upper().startswith(b"QUIT") else b"250 ok\r\n")
+    assert len(smtp.to("ops@haulier.example")) == 1
 
 
 def test_a_worker_takes_only_its_own_queues(site, postgres_url):

@@ -10,6 +10,8 @@ from datetime import UTC, datetime, timedelta
 
 import psutil
 
+from landing_core.chasing.check import check
+from landing_core.landing.collecting import collect
 from tests.harness import feed
 
 ANY_PORT = "[web]\nport = 0\n"
@@ -23,6 +25,14 @@ def just_missed():
         + feed('counterparty = "haulier"', name="stock", filename="stock_*")
         + f'[feeds.stock.expect]\non = "daily"\nwindow = "{opened:%H:%M}-{closed:%H:%M}"\nlate_until = "1m"\n'
     )
+
+
+def watch_from_before_the_deadline(site):
+    """Nobody is chased for a deadline that passed before the feed was first seen."""
+    site.now = datetime.now(UTC) - timedelta(minutes=19)
+    collect(site.dock, "drop")
+    check(site.dock, look=None)
+    site.now = None
 
 
 def eventually(condition, seconds=90, every=0.05):

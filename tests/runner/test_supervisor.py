@@ -1,17 +1,14 @@
 import os
 import signal
 import socket
-from datetime import UTC, datetime, timedelta
 
 import httpx
 import pytest
 
 from feeddock.health import health
-from landing_core.chasing.check import check
-from landing_core.landing.collecting import collect
 from landing_core.landing.wishes import ask_for_look, is_attended
 from tests.harness import DROP, despatches, feed, inbox, mail
-from tests.runner.rig import ANY_PORT, eventually, is_alive, just_missed, rows, running
+from tests.runner.rig import ANY_PORT, eventually, is_alive, just_missed, rows, running, watch_from_before_the_deadline
 
 OFTEN, SELDOM = f'{DROP}schedule = "1s"\n', f'{DROP}schedule = "1d"\n'
 FIRST, SECOND = "despatch_2026-09-14.csv", "despatch_2026-09-15.csv"
@@ -117,6 +114,27 @@ def test_a_killed_supervisor_leaves_no_children_and_is_not_healthy(site):
     assert health(site.dock).problems == ["The workers have died or are frozen."]
 
 
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_browser_at_work_ends_with_the_supervisor(site, number):
+    script = "import time\ndef sign_in(portal): pass\ndef download(portal, business_date): time.sleep(600)\n"
+    site.write("script.py", script.encode())
+    site.configure(ANY_PORT, '[sources.portal]\nkind = "portal"\nurl = "http://127.0.0.1:9"\nscript = "script.py"')
+    with running(site, "run") as run:
+        eventually(lambda: len(run.child("collect portal").children(recursive=True)) > 3)
+        assert run.stop(number) == (0 if number == signal.SIGTERM else -number)
+
+
+def test_a_refused_password_is_tried_once_until_it_is_mended(site, mailbox):
+    mailbox.deliver([mail({FIRST: despatches("A")})])
+    others = (ANY_PORT, OFTEN, feed(source="inbox"))
+    site.configure(mailbox.settings('schedule = "1s"', password="wrong-password"), *others)
+    with running(site, "run") as run:
+        eventually(lambda: run.logged("look_failed") and looks(site).count(True) > 4)  # the drop's, as a clock
+        assert looks(site).count(False) == 1
+        site.write("draft", "\n".join((mailbox.settings(), *others)).encode()).rename(site.config)
+        eventually(lambda: rows(site) == ["A"])
+
+
 def test_healthz_fails_while_the_supervisor_is_frozen(site):
     site.configure('lease = "2s"', ANY_PORT, SELDOM, feed())
     with running(site, "run") as run:
@@ -170,9 +188,7 @@ def test_a_destination_that_comes_back_is_loaded(site, postgres_server):
 
 def test_a_deadline_brings_a_look_and_then_one_chaser(site, smtp):
     site.configure(ANY_PORT, SELDOM, smtp.settings(), just_missed())
-    site.now = datetime.now(UTC) - timedelta(minutes=19)
-    collect(site.dock, "drop")
-    check(site.dock)
+    watch_from_before_the_deadline(site)
     with running(site, "run") as run:
         eventually(lambda: smtp.to("ops@haulier.example"))
         assert run.stop() == 0
