@@ -18,6 +18,7 @@ from landing_core.content import Content
 from landing_core.errors import Unavailable
 from landing_core.outcomes import Reason, Stop
 from landing_core.unwrap.bodies import host_is_listed
+from landing_core.unwrap.names import has_file_suffix, name_for
 from landing_core.wording import first_line
 
 MOST_REDIRECTS = 10
@@ -36,7 +37,7 @@ def fetch_link(url: str, hosts: Sequence[str], scratch: Path) -> tuple[str, Cont
         for _ in range(MOST_REDIRECTS + 1):
             with closing(_get(client, url, hosts)) as response:
                 if response.next_request is None:
-                    return filename_of(response), _body(response, scratch, deadline)
+                    return _name(response), _body(response, scratch, deadline)
                 url = str(response.next_request.url)
     raise Stop(Reason.UNREADABLE, f"The link redirects more than {MOST_REDIRECTS} times. Ask for the file itself.")
 
@@ -65,6 +66,14 @@ def _is_loopback(host: str) -> bool:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
         return host == "localhost"
+
+
+def _name(response: httpx.Response) -> str:
+    """The end of an address may be its token; such a file is named like an attachment that has no name."""
+    name = filename_of(response)
+    if has_file_suffix(name) or "filename" in response.headers.get("Content-Disposition", "").lower():
+        return name
+    return name_for(response.headers.get("Content-Type", "").partition(";")[0].strip().lower())
 
 
 def _body(response: httpx.Response, scratch: Path, deadline: float) -> Content:

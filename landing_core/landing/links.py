@@ -1,35 +1,64 @@
-"""Fetch the files that a "your report is ready" mail points to."""
+"""Fetch the files that a "your report is ready" mail points to.
 
-from collections.abc import Callable, Sequence
+A link is often a credential, so it is read from the raw mail each time. The manifest has only its number and host,
+as the first step of a file's path; by that, a link that gave its file is never asked again.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from sqlmodel import col, insert, select
 
 from landing_core.content import Content, head, whole
+from landing_core.decisions import UNDECIDED, Decisions
 from landing_core.dock import Dock
 from landing_core.errors import Unavailable
 from landing_core.landing.land import active_rules, file_row
 from landing_core.landing.senders import Senders
+from landing_core.landing.stand_ins import withdraw
 from landing_core.landing.unpack import Item, feeds_reading, item_of, passwords
 from landing_core.manifest.files import Arrival, File
 from landing_core.manifest.leases import Busy, HeldLease
-from landing_core.outcomes import Reason, Stop
+from landing_core.outcomes import Reason, Status, Stop
 from landing_core.routing.label import Label
 from landing_core.routing.matching import feeds_for
+from landing_core.settings import Settings
 from landing_core.unwrap.bodies import body_links, host_is_listed
 from landing_core.unwrap.files import open_file
 from landing_core.unwrap.found import Found
 from landing_core.unwrap.mail import open_mail
+from landing_core.unwrap.names import has_file_suffix
 
 Fetch = Callable[[str, Sequence[str], Path], tuple[str, Content]]
 
-MOST_LINKS = 20
+MOST_LINKS = 50
 PATIENCE = timedelta(days=3)  # after which a link that keeps failing goes to a person
 _LONGEST_PAUSE = timedelta(hours=1)
+_STEP = "(link "
+_BY_HAND = "Download the file yourself, and add it by hand."
+
+
+@dataclass(frozen=True)
+class _Link:
+    url: str
+    label: Label  # with the name that its address gives it, if any
+    hosts: Sequence[str]  # to which it may redirect
+    decided: Decisions  # the feed to tell if it fails
+    refusal: str | None  # why it must not be fetched
+
+    @property
+    def step(self) -> str:
+        return self.label.path[0]
+
+    @property
+    def family(self) -> tuple[str, ...]:
+        """The same for the links to two reports, and not for a report and a help page."""
+        parts = urlsplit(self.url)
+        return parts.netloc, *parts.path.split("/")[:2]
 
 
 def links_are_due(dock: Dock) -> bool:
@@ -46,50 +75,116 @@ def follow_links(dock: Dock, fetch: Fetch) -> list[str]:
         for arrival in due:
             try:
                 with dock.scratch() as scratch:
-                    _land(dock, lease, arrival, _fetched(dock, arrival, fetch, scratch))
+                    _follow(dock, lease, arrival, fetch, scratch)
+                next_try = None
             except Unavailable as error:
                 faults.append(str(error))
-                with lease.write() as session:
-                    pause = min(dock.now() - arrival.received_at, _LONGEST_PAUSE)
-                    session.get_one(Arrival, arrival.id).links_due_at = dock.now() + pause
+                next_try = dock.now() + min(dock.now() - arrival.received_at, _LONGEST_PAUSE)
+            with lease.write() as session:
+                session.get_one(Arrival, arrival.id).links_due_at = next_try
     return faults
 
 
-def _fetched(dock: Dock, arrival: Arrival, fetch: Fetch, scratch: Path) -> list[Item]:
-    # A link is often a credential, so it is read from the raw mail each time and never put in the manifest.
-    settings, raw = dock.settings, whole(dock.store.get(arrival.store_key, scratch))
+def is_missed_link(file: File) -> bool:
+    return _step_of(file) is not None and bool(file.sealed) and not file.size and file.status != Status.DISMISSED
+
+
+def unlocked_downloads(dock: Dock, arrival: Arrival, files: Sequence[File], scratch: Path) -> Iterator[Item]:
+    """What today's passwords find in an arrival's locked downloads, which its raw mail does not hold."""
+    for file in {file.sha256: file for file in files if _step_of(file) and file.reason == Reason.LOCKED}.values():
+        content = dock.store.get(file.store_key, scratch)
+        name = file.path[1] if file.path[1:] and head(content, 2) == b"PK" else file.filename  # a zip, or a workbook
+        label = replace(Label.of(file, arrival), path=file.path[:1])
+        for found in open_file(name, content, passwords(dock.settings, file.source), scratch):
+            yield item_of(label, found)
+
+
+def _step_of(file: File) -> str | None:
+    return file.path[0] if file.path and file.path[0].startswith(_STEP) else None
+
+
+def _follow(dock: Dock, lease: HeldLease, arrival: Arrival, fetch: Fetch, scratch: Path) -> None:
+    """One link's passing fault holds up none of the others, and is raised after them."""
+    links = _links_in(dock.settings, arrival, whole(dock.store.get(arrival.store_key, scratch)), scratch)
+    with dock.manifest.read() as session:
+        files = session.exec(select(File).where(File.arrival_id == arrival.id).order_by(col(File.id))).all()
+    done = {step for step, file in {_step_of(file): file for file in files}.items() if not is_missed_link(file)}
+    misses, fault = [], None
+    for link in (link for link in links if link.step not in done):
+        try:
+            found = _download(dock, arrival, link, fetch, scratch)
+        except Stop as stop:
+            misses.append((link, item_of(link.label, Found(link.label.filename, b"", stop=stop))))
+        except Unavailable as error:
+            fault = error
+        else:
+            items = [item_of(link.label, one) for one in found]
+            if len(found) == 1 and _is_page(found[0]) and not feeds_for(dock.settings, items[0].label):
+                misses.append((link, items[0]))
+            else:
+                _land(dock, lease, arrival, link, items)
+                done.add(link.step)
+    if fault:
+        raise fault
+    # Beside a report, the link to a help page is of no interest; a dead link to a second report is.
+    families = {link.family for link in links if link.step in done}
+    has_report = bool(families) or any(file.size for file in files)
+    for link, item in misses:
+        if not has_report or (item.label.sealed and (link.family in families or feeds_for(dock.settings, item.label))):
+            _land(dock, lease, arrival, link, [item], link.decided if item.label.sealed else UNDECIDED)
+
+
+def _links_in(settings: Settings, arrival: Arrival, raw: bytes, scratch: Path) -> list[_Link]:
     mail = open_mail(raw, (), scratch)
     envelope = Label(arrival.source, "", arrival.arrived_at, by_mail=True, subject=arrival.subject)
     label = Senders.of(settings, arrival.source, mail).named_on(envelope, mail)
-    hosts = [host for feed in feeds_reading(settings, label) for host in feed.links if label.verified]
-    items: list[Item] = []
-    misses: list[Item] = []
-    for url in [url for url in dict.fromkeys(body_links(raw)) if host_is_listed(url, hosts)][:MOST_LINKS]:
-        parts = urlsplit(url)
-        linked = replace(label, path=[f"(a link to {parts.hostname})"])
-        try:
-            name, content = fetch(url, hosts, scratch)
-        except (Stop, Unavailable) as error:
-            if isinstance(error, Unavailable) and dock.now() - arrival.received_at < PATIENCE:
-                raise
-            stop = error if isinstance(error, Stop) else Stop(Reason.UNREADABLE, str(error))
-            misses.append(item_of(linked, Found(parts.path.rpartition("/")[2] or "link", b"", stop=stop)))
-            continue
-        for found in open_file(name, content, passwords(settings, arrival.source), scratch):
-            item = item_of(linked, found)
-            is_page = b"<html" in head(found.content, 1000).lower() or found.incidental
-            (misses if is_page and not feeds_for(settings, item.label) else items).append(item)
-    return items or misses  # beside the report, a link to the partner's help page is of no interest
+    readers = feeds_reading(settings, label)
+    hosts = [host for feed in readers for host in feed.links]
+    links: list[_Link] = []
+    for number, url in enumerate(body_links(raw), 1):
+        if len(links) <= MOST_LINKS and (feeds := [feed.name for feed in readers if host_is_listed(url, feed.links)]):
+            parts = urlsplit(url)
+            name = unquote(parts.path.rpartition("/")[2])
+            step = f"{_STEP}{number}, to {parts.hostname})"
+            linked = replace(label, filename=name if has_file_suffix(name) else "link", path=[step])
+            refusal = f"The mail has more than {MOST_LINKS} links." if len(links) == MOST_LINKS else label.doubt
+            links.append(_Link(url, linked, hosts, UNDECIDED if feeds[1:] else Decisions(feed=feeds[0]), refusal))
+    return links
 
 
-def _land(dock: Dock, lease: HeldLease, arrival: Arrival, items: Sequence[Item]) -> None:
+def _download(dock: Dock, arrival: Arrival, link: _Link, fetch: Fetch, scratch: Path) -> list[Found]:
+    if link.refusal:
+        reason = Reason.TOO_LARGE if link.label.verified else Reason.UNVERIFIED_SENDER
+        raise Stop(reason, f"{link.refusal} This link was not followed. {_BY_HAND}")
+    try:
+        name, content = fetch(link.url, link.hosts, scratch)
+    except Unavailable as error:
+        if dock.now() - arrival.received_at < PATIENCE:
+            raise
+        raise Stop(Reason.UNFETCHED, f"{error} {_BY_HAND}") from None  # held: the fault may be our network's
+    return open_file(name, content, passwords(dock.settings, arrival.source), scratch)
+
+
+def _is_page(found: Found) -> bool:
+    start = head(found.content, 1000).lower()
+    return found.incidental or b"<html" in start or b"<!doctype html" in start
+
+
+def _land(
+    dock: Dock, lease: HeldLease, arrival: Arrival, link: _Link, items: Sequence[Item], decided: Decisions = UNDECIDED
+) -> None:
     with dock.manifest.read() as session:
         rules = active_rules(session)
-        known = set(session.exec(select(File.sha256).where(File.arrival_id == arrival.id)))
-    items = list({item.sha256: item for item in items if item.sha256 not in known}.values())
-    rows = [file_row(dock.settings, item, dock.now(), rules) for item in items]
+        files = session.exec(select(File).where(File.arrival_id == arrival.id)).all()
+    stand_ins = [file for file in files if is_missed_link(file) and _step_of(file) == link.step]
+    if any(file.sealed == items[0].label.sealed for file in stand_ins):
+        return  # it has failed in the same way again
+    known = {(file.filename, file.sha256) for file in files if file.size}  # two links may lead to one file
+    items = [item for item in items if (item.label.filename, item.sha256) not in known]
+    rows = [file_row(dock.settings, item, dock.now(), rules, decided=decided) for item in items]
     dock.store.put({row["store_key"]: item.content for row, item in zip(rows, items, strict=True)})
     with lease.write() as session:
+        for file in stand_ins:
+            withdraw(session, session.get_one(File, file.id), dock.now(), "Its link has since been tried again.")
         if rows:
             session.connection().execute(insert(File).values(arrival_id=arrival.id), rows)
-        session.get_one(Arrival, arrival.id).links_due_at = None

@@ -31,6 +31,11 @@ def suffix_of(name: str) -> str:
     return f".{suffix.lower()}" if dot and suffix.isalnum() else ""
 
 
+def has_file_suffix(name: str) -> bool:
+    """Tells a file's name from a token, at the end of a web address."""
+    return 0 < len(suffix_of(name)) <= len(".parquet")
+
+
 def name_for(media_type: str) -> str:
     """For a part that was sent without a name."""
     return "attachment" + _SUFFIXES.get(media_type, "")
