@@ -1,8 +1,10 @@
 """Zip, tar, and the compressors of a single file. Each opener takes off one layer."""
 
+import copy
 import re
 import struct
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -29,6 +31,7 @@ _INNER_SUFFIXES = {".gz": "", ".gzip": "", ".bz2": "", ".xz": "", ".tgz": ".tar"
 _DOCUMENTS = frozenset((".xlsx", ".xlsm", ".xlsb", ".xltx", ".ods", ".odt", ".docx", ".pptx", ".numbers"))
 _DOCUMENT_MEMBERS = frozenset(("[Content_Types].xml", "mimetype"))
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
+_DEFLATE64 = 9  # the method that Windows Explorer uses for large files
 
 
 def is_zip(found: Found, start: bytes) -> bool:
@@ -75,6 +78,8 @@ def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, unpack
 
     def read(password: bytes | None) -> Content:
         with blaming(name):
+            if info.compress_type == _DEFLATE64:
+                return unpacking.keep(_inflated64(archive, info, password))
             try:
                 stream = archive.open(info, pwd=password)
             except NotImplementedError:
@@ -98,6 +103,24 @@ def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, unpack
         except Stop:
             continue
     raise locked(name, unpacking.passwords)
+
+
+def _inflated64(archive: zipfile.ZipFile, info: zipfile.ZipInfo, password: bytes | None) -> Iterator[bytes]:
+    """zipfile lacks this method, so it is asked for the packed bytes as though they were the file."""
+    from stream_inflate import stream_inflate64  # type: ignore[import-untyped]
+
+    packed = copy.copy(info)
+    packed.compress_type, packed.file_size = zipfile.ZIP_STORED, info.compress_size
+    del packed.CRC
+    inflate, size, crc = stream_inflate64()[0], 0, 0
+    with archive.open(packed, pwd=password) as stream:
+        for chunk in inflate(iter(partial(stream.read, _CHUNK), b"")):
+            size, crc = size + len(chunk), zlib.crc32(chunk, crc)
+            if size > info.file_size:
+                break
+            yield chunk
+    if (size, crc) != (info.file_size, info.CRC):
+        raise zipfile.BadZipFile
 
 
 def _zip_path(info: zipfile.ZipInfo) -> str:

@@ -42,6 +42,7 @@ _CODECS = {
     "ks_c_5601-1987": "cp949",
     "big5": "cp950",
     "windows-874": "cp874",
+    "x-mac-roman": "mac_roman",
     "iso-8859-8-i": "iso8859_8",
 }
 
@@ -130,6 +131,8 @@ def _words(value: str) -> Iterator[tuple[str, bytes]]:
 
 def parameters(value: str) -> dict[str, str]:
     """The parameters of a Content-Type or Content-Disposition. An RFC 2231 spelling beats a plain one."""
+    if "=" not in value:
+        return {}
     plain: dict[str, str] = {}
     sections: dict[str, dict[int, tuple[bool, str]]] = {}
     for name, number, star, quoted, bare in _PARAMETER.findall(value):
@@ -168,13 +171,14 @@ def without_comments(value: str) -> str:
     return "".join(kept)
 
 
-def addresses(value: str) -> list[str]:
+@lru_cache(maxsize=128)
+def addresses(value: str) -> tuple[str, ...]:
     """Every address in a field, in lower case. A display name is never one, whatever it looks like."""
     found = []
     for mailbox in _MAILBOX.findall(without_comments(_ENCODED_WORD.sub(" ", value))):
         angled = [_SPACED_AT.sub("@", address.strip()) for address in _ANGLED.findall(mailbox) if address]
         found += [address.lower() for address in angled or WORD.findall(mailbox) if _ADDRESS.fullmatch(address)]
-    return found
+    return tuple(found)
 
 
 def message_ids(value: str) -> list[str]:

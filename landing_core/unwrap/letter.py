@@ -50,6 +50,7 @@ class Letter:
         self.bodies: list[Part] = []
         self.attachments: list[Found] = []
         self._unpacking = unpacking
+        self._latest: dict[str, bytes] = {}  # the attachment that last bore each name
         with self._stopping(name, raw):
             top = Part(self._as_mime(raw))
             if not top.headers.fields:
@@ -118,7 +119,10 @@ class Letter:
                 name += "" if suffix_of(name) == ".eml" else ".eml"
             elif part.type == "application/vnd.ms-outlook" and not suffix_of(name):
                 name += ".msg"
-            self.attachments.append(Found(name, content, path, incidental=is_incidental(name, part.type)))
+            # Some mailers repeat a file in each alternative, or beside winmail.dat.
+            if self._latest.get(name) != content:
+                self._latest[name] = content
+                self.attachments.append(Found(name, content, path, incidental=is_incidental(name, part.type)))
 
     @contextmanager
     def _stopping(

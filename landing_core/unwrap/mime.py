@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from landing_core.unwrap import transfer
 from landing_core.unwrap.headers import decode_words, parameters, read_headers, text_of, without_comments
@@ -71,6 +72,7 @@ class Part:
         return self.type.startswith("message/")  # its own parts will show where it was cut
 
 
+@lru_cache(maxsize=128)
 def _first_token(value: str) -> str:
     found = _TOKEN.search(without_comments(value))
     return found[0].lower() if found else ""

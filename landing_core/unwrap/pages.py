@@ -115,7 +115,10 @@ class _Reader:
         self._preformatted -= tag == "pre"
         self._break(tag)
         if self._link and tag == "a":
-            self._page.links.append((self._link[0], "".join(self._link[1:])))
+            target, label = self._link[0], "".join(self._link[1:])
+            self._page.links.append((target, label))
+            if target.lower().startswith("mailto:") and "@" not in label:  # a quoted sender may show only a name
+                self._line.append(f" <{target.partition('?')[0]}>")
             self._link = []
         elif self._tables and tag == "table":
             self._tables.pop()

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from landing_core.unwrap.headers import QUOTED, WORD, without_comments
 
@@ -28,6 +29,7 @@ class Stamp:
     results: list[Result]
 
 
+@lru_cache(maxsize=128)  # a partner's mails often bear the same one
 def read_stamp(value: str) -> Stamp:
     plain = _SPACED_EQUALS.sub("=", without_comments(value).lower())
     clauses = [words for clause in _CLAUSE.findall(plain) if (words := WORD.findall(clause))]

@@ -82,10 +82,19 @@ def zipcrypto_zipped(name, content, password):
     for byte in bytes(11) + bytes([zlib.crc32(content) >> 24]) + content:
         secret.append(byte ^ (((keys[2] | 2) * ((keys[2] | 2) ^ 1)) >> 8) & 0xFF)
         update(byte)
-    packed = bytearray(zipped({name: bytes(secret)}, zipfile.ZIP_STORED))
-    for flags in (6, packed.rindex(b"PK\x01\x02") + 8):
-        packed[flags] |= 1
-        struct.pack_into("<3I", packed, flags + 8, zlib.crc32(content), len(secret), len(content))
+    return _zip_of(name, bytes(secret), content, flags=1)
+
+
+def deflate64_zipped(name, stream, content):
+    return _zip_of(name, stream, content, method=9)
+
+
+def _zip_of(name, stream, content, flags=0, method=0):
+    """Its one member is written as `stream`, and is said to hold `content`."""
+    packed = bytearray(zipped({name: stream}, zipfile.ZIP_STORED))
+    for at in (6, packed.rindex(b"PK\x01\x02") + 8):
+        struct.pack_into("<2H", packed, at, flags, method)
+        struct.pack_into("<3I", packed, at + 8, zlib.crc32(content), len(stream), len(content))
     return bytes(packed)
 
 

@@ -186,3 +186,9 @@ def test_a_robots_report_is_collected_and_never_answered(opened, header, subject
 def test_a_person_who_mentions_being_away_still_delivers(opened):
     found = opened(mail(attachment(), subject="Out of office tomorrow, so here it is early"))
     assert (found.kind, found.automated, len(found.files)) == ("mail", False, 1)
+
+
+def test_a_quoted_name_that_links_to_its_address_gives_the_sender(opened):
+    quoted = f'<p><b>From:</b> <a href="mailto:{PARTNER}">Ops</a><br><b>Subject:</b> Manifest</p>'
+    [found] = opened(mail(text(quoted, "html"), attachment(), sender=CLERK, subject="FW: Manifest")).files
+    assert found.original_sender == PARTNER

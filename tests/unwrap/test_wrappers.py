@@ -52,6 +52,21 @@ def test_each_wrapper_comes_off(unwrapped, name, content):
     assert unwrapped(content, name) == unwrapped(mail(attachment(name, content))) == ONE
 
 
+def test_a_deflate64_zip_is_opened_and_checked(unwrapped):
+    # "a", then one copy of 1,000 bytes, which is longer than plain deflate can say.
+    bits = "110" + "10010001" + "11000101" + f"{1000 - 3:016b}"[::-1] + "00000" + "0000000"
+    stream, content = int(bits[::-1], 2).to_bytes(6, "little"), b"a" * 1001
+    assert unwrapped(builders.deflate64_zipped("a.csv", stream, content), "x.zip") == [("a.csv", content)]
+    for written, declared in ((stream, b"b" * 1001), (stream, b"a"), (stream[:3], content)):
+        assert unwrapped(builders.deflate64_zipped("a.csv", written, declared), "x.zip") == [("a.csv", "unreadable")]
+
+
+def test_a_file_that_is_attached_twice_counts_once(unwrapped):
+    again = attachment("winmail.dat", tnef({NAME: "a.csv", DATA: CSV}))
+    assert unwrapped(mail(attachment("a.csv"), attachment("a.csv"), again)) == ONE
+    assert len(unwrapped(mail(attachment("a.csv"), attachment("b.csv"), attachment("a.csv", CSV * 2)))) == 3
+
+
 def test_wrappers_and_folders_become_the_path(opened):
     packed = zipped({"2026/09/a.csv.gz": gzip.compress(CSV)})
     [found] = opened(mail(attached(mail(attachment("x.zip", packed), subject="Week 38")), sender=CLERK)).files
