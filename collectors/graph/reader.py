@@ -1,7 +1,7 @@
 """Read what is new in one folder."""
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from contextlib import suppress
 from dataclasses import replace
@@ -23,6 +23,7 @@ from landing_core.errors import Unavailable
 
 AHEAD = AT_ONCE * 3  # mails in hand, so that one slow answer does not leave the other requests idle
 SCAN_TIME = timedelta(hours=2)  # younger mail may hold placeholders; a scan usually takes minutes
+BURST = AT_ONCE * 2  # for more young mails than this, one list of their files is quicker than a request for each
 
 Times = dict[str, datetime | None]  # when each mail arrived, by id; a report of a change may leave that out
 Fetched = tuple[Delivery, Content | Unread | None]  # None if the mail has gone
@@ -33,12 +34,15 @@ class FolderReader:
         self._source, self._client, self._folder, self._poll, self._pending = source, client, folder, poll, pending
         self._mark = Bookmark(source, folder, poll)
         self._prefix = f"graph:{quote(folder, safe='')}/"
+        self._scanned: set[str] = set()  # young mail that is known to hold its real files
 
     def steps(self, pool: Executor) -> Iterator[Batch]:
         link, new, present = self._changes() or self._sweep()
         again = [
             one.removeprefix(self._prefix) for one in self._pending.under(self._prefix) if self._pending.is_due(one)
         ]
+        if sum(map(self._is_young, new.values())) > BURST:
+            self._scanned = self._scanned_lately()
         oldest_first = sorted(new, key=lambda one: new[one] or self._poll.now)
         # New mail goes first, so that mail which stalls the server cannot hold it up.
         for mail, got in self._fetch_all(pool, [*oldest_first, *again], new):
@@ -107,10 +111,9 @@ class FolderReader:
     def _content(self, message_id: str, arrived_at: datetime | None) -> Content | Unread:
         try:
             # Asked first: if the scan ended between the two requests, a placeholder would pass for the mail.
-            if self._may_be_in_scan(message_id, arrived_at):
-                files = self._client.items(f"{message_path(message_id)}/attachments?$select=name")
-                if any(SCAN_IN_PROGRESS.match(file.get("name") or "") for file in files):
-                    return Unread(STILL_SCANNING)
+            files = f"{message_path(message_id)}/attachments?$select=name"
+            if self._may_be_in_scan(message_id, arrived_at) and _has_placeholder(self._client.items(files)):
+                return Unread(STILL_SCANNING)
             content = self._client.mime(message_id, self._poll.scratch)
         except Throttled:
             raise
@@ -130,11 +133,27 @@ class FolderReader:
             return None if isinstance(error, Refused) and error.code == "ErrorItemNotFound" else {}
 
     def _may_be_in_scan(self, message_id: str, arrived_at: datetime | None) -> bool:
-        is_young = arrived_at is None or self._poll.now - arrived_at < SCAN_TIME
-        return is_young or self._prefix + message_id in self._pending
+        is_suspect = self._is_young(arrived_at) or self._prefix + message_id in self._pending
+        return is_suspect and message_id not in self._scanned
+
+    def _scanned_lately(self) -> set[str]:
+        """Only a mail that is listed with its files counts. Any other is asked about alone."""
+        since = f"{(self._poll.now - SCAN_TIME).astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        query = f"$select=id&$expand=attachments($select=name)&$top=100&$filter=receivedDateTime ge {since}"
+        with suppress(Refused, Passing, Silent):
+            mails = self._client.items(f"{folder_path(folder_id(self._client, self._folder))}/messages?{query}")
+            return {one["id"] for one in mails if one.get("attachments") and not _has_placeholder(one["attachments"])}
+        return set()
+
+    def _is_young(self, arrived_at: datetime | None) -> bool:
+        return arrived_at is None or self._poll.now - arrived_at < SCAN_TIME
 
     def _is_too_old(self, arrived_at: datetime | None) -> bool:
         return bool(arrived_at and self._source.since and arrived_at.date() < self._source.since)
+
+
+def _has_placeholder(files: Iterable[Json]) -> bool:
+    return any(SCAN_IN_PROGRESS.match(file.get("name") or "") for file in files)
 
 
 def _arrival(item: Json) -> datetime | None:

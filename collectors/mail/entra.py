@@ -26,6 +26,8 @@ FIXES = {
     "53003": "A Conditional Access policy blocks the app. Ask IT to allow it from this network.",
     "500011": "The tenant does not know this service. Check cloud.",
     "90002": _TENANT,
+    "90038": _TENANT,
+    "900382": _TENANT,
     "900023": _TENANT,
 }
 

@@ -212,6 +212,19 @@ def test_a_safe_attachments_placeholder_is_waited_out_and_not_moved(graph, polli
     assert inbox.look() == [message.raw]
 
 
+@pytest.mark.parametrize(("is_listed", "asked_alone"), [(True, 2), (False, 12)])
+def test_a_burst_of_fresh_mail_is_checked_for_placeholders_in_one_list(graph, polling, is_listed, asked_alone):
+    in_scan, unlisted, *others = graph.deliver(numbered(*range(12)))
+    in_scan.attachments = ["Safe Attachments Scan In Progress"]
+    listing = [{"id": one.id, "attachments": [{"name": (*one.attachments, "a.csv")[0]}]} for one in (in_scan, *others)]
+    graph.fail(r"\$expand", Reply(200, {"value": listing}) if is_listed else error(400, "BadRequest"))
+    inbox = polling(graph.settings())
+    with pytest.raises(PollFailed, match="still scanning"):
+        inbox.look()
+    assert sorted(inbox.raws) == sorted(one.raw for one in (unlisted, *others))
+    assert graph.count("/attachments") == asked_alone
+
+
 def test_moving_takes_only_what_landed(graph, polling):
     landed = graph.deliver(numbered(1, 2))
     inbox = polling(graph.settings('after = "move"\nmove_to = "Inbox/Done"'))
