@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from pathlib import Path
 from typing import Any
@@ -95,5 +96,15 @@ def _launch(chromium: BrowserType, job: Job, options: dict[str, Any]) -> Page:
     profile = job.scratch / "profile"  # it holds cookies, and scratch is swept even after a kill
     preferences = profile / "Default" / "Preferences"
     preferences.parent.mkdir(parents=True, exist_ok=True)
-    preferences.write_text(json.dumps(_PREFERENCES))
+    preferences.write_text(json.dumps(_PREFERENCES | {"certificates": {"ca_certificates": _authorities(job.ca_file)}}))
     return chromium.launch_persistent_context(profile, downloads_path=job.scratch / "partial", **options).pages[0]
+
+
+def _authorities(ca_file: Path | None) -> list[str]:
+    """As Chromium takes them: each certificate in base64, on one line."""
+    if ca_file is None:
+        return []
+    found = re.findall("-----BEGIN CERTIFICATE-----([^-]+)", ca_file.read_text("latin-1"))
+    if not found:
+        raise Unavailable(f"ca_file {ca_file} is not a PEM certificate.")
+    return ["".join(one.split()) for one in found]

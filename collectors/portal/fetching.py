@@ -31,18 +31,22 @@ def _fetch(tab: Tab, doorman: Doorman, day: date) -> Fetched:
     while True:
         error = _download(tab, day)
         files, traffic = tab.downloads.files, tab.traffic
-        if files and not (error or tab.downloads.doubtful or traffic.denied):
+        if files and not (error or tab.downloads.doubtful or traffic.denied or traffic.hurried):
             doorman.vouch()
             tab.close_pop_ups()
             return Fetched(day, files)
 
-        is_outage, rest = bool(traffic.outage), max(1, traffic.retry_after)
+        is_outage, was_hurried, rest = bool(traffic.outage), traffic.hurried, max(1, traffic.retry_after)
         failure = tab.failure(error) if error else None
         if not doorman.is_inside(seen_sign_in_page=isinstance(error, SignedOut)):
             if not may_sign_in:
                 return Fetched(day, [], failure or _ends_at_once(tab, day))
             may_sign_in = False
             doorman.sign_in()
+            continue
+        if was_hurried:  # it was no sign-in page, and the script was owed its full time
+            tab.hurries_on_sign_in_pages = False
+            tab.drop_unfinished_work()
             continue
         if not error:
             doorman.vouch()

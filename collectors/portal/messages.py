@@ -28,6 +28,7 @@ class Job:
     dates: Sequence[date] = ()
     step_timeout: float = 30  # seconds
     browser: str | None = None
+    ca_file: Path | None = None
     headed: bool = False
     trace: Path | None = None
 

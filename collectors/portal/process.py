@@ -62,6 +62,8 @@ class Child:
         # Not under data_dir: the browser puts a socket here, whose path must be short.
         with tempfile.TemporaryDirectory(prefix="feeddock-", ignore_cleanup_errors=True) as temporary:
             passed_on = {name: value for name, value in os.environ.items() if name.upper() in _PASSED_ON.split()}
+            if self._job.ca_file:  # for `save_url`, whose requests are made outside the browser
+                passed_on["NODE_EXTRA_CA_CERTS"] = str(self._job.ca_file)
             with subprocess.Popen(
                 [sys.executable, "-P", "-m", "collectors.portal.child"],
                 stdin=subprocess.PIPE,

@@ -102,7 +102,8 @@ class Run:
 
 def job_for(source: PortalSource, task: Literal["fetch", "login", "check"], name: str, scratch: Path) -> Job:
     url, patience = source.url.get_secret_value(), source.step_timeout.total_seconds()
-    return Job(task, name, url, source.script, scratch, step_timeout=patience, browser=source.browser_program)
+    browser, ca_file = source.browser_program, source.ca_file
+    return Job(task, name, url, source.script, scratch, step_timeout=patience, browser=browser, ca_file=ca_file)
 
 
 def poll_failed(source: PortalSource, failure: Failure, consequence: str = "") -> PollFailed:

@@ -41,6 +41,8 @@ class PortalSource(Source):
     """How long one action of the script waits for a page, an element or the start of a download."""
     browser: str | None = None
     """The browser's command or path. By default Playwright's own build, else Chromium, Chrome or Edge."""
+    ca_file: ExistingFile | None = None
+    """A private certificate authority. Certificates are always verified."""
     trace: bool = False
     """Keep a Playwright trace of the latest run in `data/private/SOURCE`. It holds the secrets and cookies."""
 

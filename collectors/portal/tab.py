@@ -25,6 +25,8 @@ class Tab:
         self.downloads = Downloads(page.context, self.traffic, job.scratch)
         self.codes = Codes(job, parent, self.pause)
         self.on_reveal: Callable[[str], None] | None = None
+        # Only `signed_in` can tell a sign-in page from a slow one that happens to have a password box.
+        self.hurries_on_sign_in_pages = bool(script.signed_in)
         self._portal = Portal(job, page, self.codes, self.downloads, self._reveal)
 
     @property
@@ -37,7 +39,7 @@ class Tab:
         self.parent.tell(Step(step, day))
         if self.page.is_closed():
             self._portal.page = self.page.context.new_page()
-        self.traffic.start_afresh()
+        self.traffic.start_afresh(may_hurry=bool(day) and self.hurries_on_sign_in_pages)
         self._portal.business_date = day
         return function(self._portal, day) if day else function(self._portal)
 

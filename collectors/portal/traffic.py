@@ -5,15 +5,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from playwright.sync_api import BrowserContext, Error, Request, Response
+from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Request, Response
 
 from collectors.portal.redaction import Redactor
 from landing_core.errors import Unavailable
 
-ON_AN_ERROR_PAGE = 3  # seconds that a script may wait there for what will not come
+AT_A_DEAD_END = 3  # seconds that a script may wait on an error or sign-in page for what will not come
 LONGEST_RETRY_AFTER = 120  # seconds
 
 _CALLS = ("document", "xhr", "fetch")
+
+# The page speaks up as it loads, so that the script's next wait is already the short one.
+_PASSWORD_SIGNAL = "password box shown"
+_SIGNAL_A_PASSWORD_BOX = f"""if (window === top) addEventListener("DOMContentLoaded", () => {{
+    if (document.querySelector("input[type=password]")?.offsetWidth) console.debug("{_PASSWORD_SIGNAL}");
+}})"""
 
 
 class Outage(Unavailable):
@@ -32,18 +38,22 @@ class Traffic:
         self.denied = False  # any call was
         self.submissions: set[Request] = set()  # of the sign-in under way
         self.with_secrets: set[Request] = set()  # those in which a secret could be seen
+        self.hurried = False  # waits were cut short on what looked like a sign-in page
+        self._may_hurry = self._is_at_dead_end = False
         self._watch: tuple[Redactor, Callable[[], None]] | None = None
         context.set_default_timeout(step_timeout * 1000)
         context.set_default_navigation_timeout(step_timeout * 1000)
+        context.add_init_script(_SIGNAL_A_PASSWORD_BOX)
+        context.on("console", self._heard)
         context.on("request", self._asked)
         context.on("response", self._answered)
         context.on("requestfinished", self._ended)
         context.on("requestfailed", self._ended)
 
-    def start_afresh(self) -> None:
-        self._watch = None
+    def start_afresh(self, may_hurry: bool = False) -> None:
+        self._watch, self._may_hurry = None, may_hurry
         self.submissions, self.with_secrets, self.retry_after = set(), set(), 0
-        self.turned_away = self.denied = False
+        self.turned_away = self.denied = self.hurried = False
         self._set_outage(None)
 
     def watch_for(self, secrets: Redactor, on_sent: Callable[[], None]) -> None:
@@ -64,6 +74,11 @@ class Traffic:
         self._set_outage(f"The portal answered with error {status}." if is_down else None)
         if is_down and headers.get("retry-after", "").isdecimal():
             self.retry_after = min(int(headers["retry-after"]), LONGEST_RETRY_AFTER)
+
+    def _heard(self, message: ConsoleMessage) -> None:
+        if self._may_hurry and message.text == _PASSWORD_SIGNAL:
+            self.hurried = True
+            self._set_dead_end(True)
 
     def _asked(self, request: Request) -> None:
         if request.resource_type not in _CALLS:
@@ -96,16 +111,27 @@ class Traffic:
             self.last_heard = time.monotonic()
         # A download, too, ends as an aborted request.
         if request.failure and "ERR_ABORTED" not in request.failure and self._matters(request):
-            self._set_outage(f"The portal could not be reached ({request.failure}).")
+            self._set_outage(_unreachable(request.failure))
 
     def _matters(self, request: Request) -> bool:
         return request in (self.with_secrets or self.submissions) or is_page(request)
 
     def _set_outage(self, outage: str | None) -> None:
-        if bool(outage) != bool(self.outage):
-            seconds = min(self._step_timeout, ON_AN_ERROR_PAGE) if outage else self._step_timeout
-            self._context.set_default_timeout(seconds * 1000)
         self.outage = outage
+        self._set_dead_end(bool(outage))
+
+    def _set_dead_end(self, is_at_one: bool) -> None:
+        if is_at_one != self._is_at_dead_end:
+            self._is_at_dead_end = is_at_one
+            seconds = min(self._step_timeout, AT_A_DEAD_END) if is_at_one else self._step_timeout
+            self._context.set_default_timeout(seconds * 1000)
+
+
+def _unreachable(failure: str) -> str:
+    if "ERR_CERT_" not in failure:
+        return f"The portal could not be reached ({failure})."
+    hint = " If it has a private authority, set `ca_file`." if "AUTHORITY" in failure else ""
+    return f"The portal's certificate was refused ({failure}).{hint}"
 
 
 def is_page(request: Request) -> bool:

@@ -1,8 +1,11 @@
+import io
 import time
+from contextlib import redirect_stdout
 
 import pytest
 
 from collectors.portal.messages import Attempt
+from collectors.portal.traffic import AT_A_DEAD_END
 from feeddock.demo import portal_pages
 from feeddock.demo.portal import attachment, page, redirect
 from tests.portal.rig import DAY, DAYS, EXAMPLES, WITHOUT_SIGNED_IN, report
@@ -129,3 +132,33 @@ def test_forbidden_dates_are_no_refusal_of_a_password_that_has_worked(bench, por
     bench.run(f"{WITHOUT_SIGNED_IN}\ndef download(portal, day): portal.save_url(f'/export?day={{day}}')", DAYS[:4])
     assert (bench.files, bench.verdict) == ([report(DAYS[0]), report(DAYS[3])], Attempt.ACCEPTED)
     assert "error 403" in bench.failure.message
+
+
+def test_a_script_that_is_sent_to_the_sign_in_page_does_not_wait_out_its_step(bench, portal):
+    portal.on("/reports", ending_sessions(portal, redirect("/")), day=DAYS[1], times=1)
+    changes = """
+    usual = download
+    def download(portal, day):
+        try:
+            usual(portal, day)
+        except Exception as error:
+            print(error)
+            raise
+    """
+    with redirect_stdout(io.StringIO()) as said:
+        assert (bench.run(changes, DAYS[:3]).files, bench.failure, portal.attempts) == (THREE, None, 2)
+    assert f"Timeout {AT_A_DEAD_END}000ms" in said.getvalue()
+
+
+def test_a_slow_page_that_has_a_password_box_is_not_taken_for_an_empty_one(bench, portal, monkeypatch):
+    monkeypatch.setattr("collectors.portal.traffic.AT_A_DEAD_END", 0.1)
+    late = f"setTimeout(() => document.body.innerHTML += '<a href=/export?day={DAY}>Export</a>', 1500)"
+    portal.on("/reports", page(f"New password: <input type=password><script>{late}</script>"), day=DAY)
+    changes = """
+    from contextlib import suppress
+    usual = download
+    def download(portal, day):
+        with suppress(Exception):
+            usual(portal, day)
+    """
+    assert (bench.run(changes).files, bench.failure, portal.attempts) == ([report(DAY)], None, 1)
