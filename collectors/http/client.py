@@ -51,6 +51,9 @@ class ExportClient:
             response = self._follow(with_date(self._source.url.get_secret_value(), day))
         except (httpx.ReadError, httpx.RemoteProtocolError) as error:
             raise Hiccup(f"{site} hung up, or gave an answer that is not HTTP.") from error
+        except httpx.ReadTimeout as error:
+            silence = f"{site} gave no answer within {self._source.timeout.total_seconds():g} seconds."
+            raise Unavailable(f"{silence} If it needs longer to prepare the file, raise `timeout`.") from error
         except httpx.InvalidURL:
             raise BadAnswer(f"The URL at {site}, or one that it redirects to, is not valid.") from None
         except httpx.RequestError as error:

@@ -60,8 +60,8 @@ class HttpSource(Source):
     """For how many days to fetch a date again, in case it is restated."""
     not_published: OneOrMore[int] = (204, 404, 410)
     """The status codes by which the server says that there is no file yet."""
-    timeout: Duration = timedelta(seconds=30)
-    """How long the server may stay silent, as when it prepares an export."""
+    timeout: Duration = timedelta(seconds=10)
+    """How long the server may stay silent. Raise it for one that takes long to prepare an export."""
     max_size: ByteSize = ByteSize(LARGEST)
     """The largest file to take, such as `"500MB"`."""
     ca_file: ExistingFile | None = None

@@ -10,10 +10,11 @@ from landing_core.wording import first_line
 with needs_extra("s3"):
     import botocore.session
     from botocore.config import Config
-    from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
+    from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError, ReadTimeoutError
     from urllib3.exceptions import HTTPError
 
 CONNECTIONS = 16
+SILENCE_SECONDS = 10
 
 
 class Refusal(OSError):
@@ -28,15 +29,23 @@ def s3_client(place: str, attempts: int, **options: object) -> Any:
     """Whatever `options` leave out comes from the standard AWS variables and files."""
     config = Config(
         connect_timeout=4,
-        read_timeout=15,
+        read_timeout=SILENCE_SECONDS,
         retries={"mode": "standard", "total_max_attempts": attempts},
         max_pool_connections=CONNECTIONS,
     )
     given = {name: value for name, value in options.items() if value}
     try:
-        return botocore.session.get_session().create_client("s3", config=config, **given)
+        client = botocore.session.get_session().create_client("s3", config=config, **given)
     except (BotoCoreError, ValueError) as error:
         raise Unavailable(f"Could not reach {place}: {first_line(error)}") from error
+    client.meta.events.register_first("needs-retry.s3", _give_up_on_silence)
+    return client
+
+
+def _give_up_on_silence(caught_exception: Exception | None, **_: object) -> None:
+    """A refusal is quick to try again. Sitting through silence again would hold up the whole pass."""
+    if isinstance(caught_exception, ReadTimeoutError):
+        raise caught_exception
 
 
 @contextmanager
