@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
 from typing import Literal
 
 from landing_core.content import Content
@@ -35,7 +34,6 @@ class Mail:
     refers_to: Sequence[str] = ()  # Message-IDs that it answers, or returns as a bounce
     automated: bool = False  # must never be answered
     original_sender: str | None = None  # set when its own body is an inline forward
-    received_at: datetime | None = None  # by the topmost Received header
     headers: Sequence[tuple[str, str]] = ()  # the outermost, in order: lower-case name, unfolded raw value
     via: tuple[str, ...] = ()  # as for a file, when its own body is a forward of a forward
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from pathlib import Path
 
 from landing_core.content import Content, head
@@ -40,7 +38,6 @@ def open_mail(raw: bytes, passwords: Sequence[str], scratch: Path) -> Mail:
         refers_to=list(dict.fromkeys(refers_to + (returned_ids(letter) if kind == "bounce" else []))),
         automated=kind != "mail" or is_automated(letter),
         original_sender=body.original_sender,
-        received_at=_received_at(headers["received"]),
         headers=headers.fields,
         via=body.via,
     )
@@ -58,11 +55,3 @@ def _passed_on_by(sender: str | None, found: Found) -> Found:
 def _message_id(written: str) -> str | None:
     bare = one_line(written).strip("<> ")
     return next(iter(message_ids(written)), f"<{bare}>" if bare else None)
-
-
-def _received_at(received: str) -> datetime | None:
-    try:
-        moment = parsedate_to_datetime(received.rpartition(";")[2])
-        return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return None

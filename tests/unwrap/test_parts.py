@@ -1,6 +1,5 @@
 import base64
 import binascii
-from datetime import UTC, datetime
 
 import pytest
 
@@ -136,14 +135,11 @@ def test_the_sender_is_the_address_and_never_the_name(opened, written, address):
 
 def test_the_envelope_is_read(opened):
     headers = [
-        "Received: by mx.acme.example;\r\n Mon, 14 Sep 2026 08:30:00 +0100 (BST)",
-        "Received: by out.haulier.example; Sun, 13 Sep 2026 01:00:00 +0000",
         "Message-ID: 1@haulier.example",
         "In-Reply-To: <b@acme.example>",
         "References: <a@acme.example>\r\n <b@acme.example>",
     ]
     found = opened(mail(text("Hi"), headers=headers))
-    assert found.received_at == datetime(2026, 9, 14, 7, 30, tzinfo=UTC)
     assert (found.message_id, found.refers_to) == ("<1@haulier.example>", ["<b@acme.example>", "<a@acme.example>"])
 
 
