@@ -28,6 +28,7 @@ _AWAY = re.compile(
     re.IGNORECASE,
 )
 _MESSAGE_ID = re.compile(rb"^(?:original-)?message-id:\s*+(<[!-;=?-~]++>)", re.IGNORECASE | re.MULTILINE)
+_ACTION = re.compile(rb"^action:[ \t]*+(\w++)", re.IGNORECASE | re.MULTILINE)
 _DAEMON = re.compile(r"mail(?:er)?-?daemon\b")
 _POSTMASTER = re.compile(r"(?:post_?master|microsoftexchange[0-9a-f]{32})@")
 _AUTO_REPLY_HEADERS = ("x-autoreply", "x-autorespond")
@@ -49,7 +50,7 @@ def kind_of(letter: Letter) -> Literal["mail", "bounce", "auto_reply"]:
     """Robots mislabel their reports, so Auto-Submitted or a null Return-Path alone never costs a mail its files."""
     files = [found for found in letter.attachments if not found.incidental]
     if _is_bounce(letter, files):
-        return "bounce"
+        return "bounce" if _reports_failure(letter) else "auto_reply"
     return "auto_reply" if _is_auto_reply(letter, files) else "mail"
 
 
@@ -63,6 +64,13 @@ def _is_bounce(letter: Letter, files: list[Found]) -> bool:
     if _BOUNCE.match(untagged(letter.subject)):
         return is_postmaster or all(suffix_of(found.name) == ".eml" for found in files)
     return (is_postmaster or headers["return-path"] == "<>") and bool(files) and _only_returns(files, letter)
+
+
+def _reports_failure(letter: Letter) -> bool:
+    """A notice that a mail is delayed, or has been delivered, comes in the same form as a bounce."""
+    reports = (part.readable_content() for part in letter.parts if part.type.endswith("delivery-status"))
+    actions = {action.lower() for report in reports for action in _ACTION.findall(report)}
+    return not actions or b"failed" in actions
 
 
 def _is_auto_reply(letter: Letter, files: list[Found]) -> bool:

@@ -192,3 +192,13 @@ def test_a_quoted_name_that_links_to_its_address_gives_the_sender(opened):
     quoted = f'<p><b>From:</b> <a href="mailto:{PARTNER}">Ops</a><br><b>Subject:</b> Manifest</p>'
     [found] = opened(mail(text(quoted, "html"), attachment(), sender=CLERK, subject="FW: Manifest")).files
     assert found.original_sender == PARTNER
+
+
+@pytest.mark.parametrize(
+    ("actions", "kind"), [(["delayed"], "auto_reply"), (["delivered"], "auto_reply"), (["delayed", "Failed"], "bounce")]
+)
+def test_a_delivery_report_is_a_bounce_only_if_something_failed(opened, actions, kind):
+    status = part("Content-Type: message/delivery-status", "".join(f"Action: {one}\r\n\r\n" for one in actions))
+    report = multipart(status, attached(mail(attachment())), subtype="report; report-type=delivery-status")
+    found = opened(mail(whole=report))
+    assert (found.kind, found.files) == (kind, [])

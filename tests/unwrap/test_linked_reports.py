@@ -1,8 +1,7 @@
 """A "your report is ready" mail, from its arrival to the rows."""
 
-import threading
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import quote
 
 import pytest
@@ -11,6 +10,7 @@ from feeddock.passes import process_all
 from landing_core.landing import links
 from tests.desk import Desk
 from tests.harness import despatches, feed, mail
+from tests.unwrap.test_links import serving
 
 TOKEN = "sampletoken0123456789"
 PAGE = (200, {"Content-Type": "text/html"}, b"<!DOCTYPE html><p>Help</p>")
@@ -40,7 +40,7 @@ class Answers(BaseHTTPRequestHandler):
 class Partner(Desk):
     def __init__(self, site, server):
         super().__init__(site)
-        self.server, self.host = server, f"127.0.0.1:{server.server_port}"
+        self.server, self.host = server, server.host
         self.set_up()
 
     def set_up(self, extra="", hosts=(), **options):
@@ -63,11 +63,9 @@ class Partner(Desk):
 
 @pytest.fixture
 def partner(site):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Answers) as server:
-        server.answers, server.asked = {}, []
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+    with serving(handler=Answers) as server:
+        server.answers = {}
         yield Partner(site, server)
-        server.shutdown()
     site.close()
     assert not any(TOKEN.encode() in path.read_bytes() for path in site.folder.glob("data/manifest.db*"))
 

@@ -35,8 +35,8 @@ class Reports(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(authority=None):
-    with ThreadingHTTPServer(("127.0.0.1", 0), Reports) as server:
+def serving(authority=None, handler=Reports):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         if authority:
             authority.issue_cert("127.0.0.1").configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
             server.socket = context.wrap_socket(server.socket, server_side=True)
