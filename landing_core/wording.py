@@ -1,7 +1,10 @@
 """Small pieces of the sentences that people read."""
 
 import difflib
+import re
 from collections.abc import Iterable
+
+_CONTROLS = re.compile("\r\n|[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
@@ -16,6 +19,17 @@ def listed(items: Iterable[object], joiner: str = "and") -> str:
 def quoted(text: str, most: int = 80) -> str:
     """Somebody else's text, cut to a length that fits a sentence."""
     return f'"{text if len(text) <= most else text[: most - 1] + "…"}"'
+
+
+def inert(text: object, *, keep_lines: bool = False) -> str:
+    """Somebody else's text, with nothing in it that could steer a terminal, turn text round or start a line."""
+
+    def harmless(control: re.Match[str]) -> str:
+        if keep_lines and control[0] in "\t\r\n":
+            return control[0]
+        return " " if control[0].isspace() else "\ufffd"
+
+    return _CONTROLS.sub(harmless, str(text))
 
 
 def did_you_mean(wrong: str, right: Iterable[str], cutoff: float = 0.4) -> str:

@@ -1,18 +1,13 @@
 """Everything that reaches the terminal goes through here, so that senders' text stays text."""
 
 import json
-import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, tzinfo
 
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def inert(text: object) -> str:
-    return _CONTROLS.sub(lambda match: " " if match[0].isspace() else "\ufffd", str(text))
+from landing_core.wording import inert
 
 
 def say(*lines: object) -> None:

@@ -111,7 +111,7 @@ def of_outbox(bulletin: Bulletin, session: Session, survey: Survey, unsent: Sequ
                 detail = f"Read it with `feeddock outbox show {message.id}`."
                 bulletin.tell(Notice(Topic.DRAFT, headline, detail, _feeds_of(message)))
         elif message.attempts:
-            stuck.setdefault(message.kind if message.kind in (Kind.CHANNEL, Kind.WEBHOOK) else "mail", message)
+            stuck.setdefault("mail" if message.is_mail else message.kind, message)
     for way, message in stuck.items():
         if message.attempts < _FAILURES_WORTH_TELLING:
             bulletin.keep(f"sending {way}")

@@ -1,20 +1,22 @@
 """Which absent files a partner is to be asked for, and the unsent mail that asks."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlmodel import Session
 
 from landing_core.chasing import letters
-from landing_core.chasing.timing import may_try_again, open_since
+from landing_core.chasing.timing import LONG_AGO, may_try_again, open_since
 from landing_core.expectations.plan import Due
 from landing_core.expectations.states import ABSENT, Standing, State
 from landing_core.expectations.survey import Survey
 from landing_core.manifest.files import Slot
 from landing_core.manifest.outbox import Case, Kind, Message, Stage
 from landing_core.settings.contacts import Counterparty
+
+_FRESH = timedelta(minutes=5)  # a look that a chaser may go on
 
 
 @dataclass(frozen=True)
@@ -28,12 +30,13 @@ class Owed:
     wants_look_after: datetime
 
 
-def owed_chasers(survey: Survey) -> dict[Slot, Owed]:
+def owed_chasers(survey: Survey, unsent: Sequence[Message] = ()) -> dict[Slot, Owed]:
+    tried_at = {slot: one.tried_at for one in unsent if one.kind is Kind.CHASER for slot in one.slots}
     absent = (one for one in survey.open.values() if one.state in (*ABSENT, State.UNKNOWN))
-    return {one.due.slot: owed for one in absent if (owed := _owed(survey, one))}
+    return {one.due.slot: owed for one in absent if (owed := _owed(survey, one, tried_at.get(one.due.slot)))}
 
 
-def _owed(survey: Survey, standing: Standing) -> Owed | None:
+def _owed(survey: Survey, standing: Standing, tried_at: datetime | None) -> Owed | None:
     due, settings = standing.due, survey.settings
     feed, known = settings.feeds[due.feed], survey.feeds[due.feed]
     party = settings.counterparties.get(feed.counterparty or "")
@@ -44,41 +47,45 @@ def _owed(survey: Survey, standing: Standing) -> Owed | None:
     since = _next_rung_at(party, due)
     if since is None or since > survey.now:
         return None
-    seen = survey.seen_through(feed)
-    is_proven = standing.state in ABSENT and seen is not None and seen >= since and not survey.outage(feed)
-    # What was true last night needs another look before it is said this morning.
-    opened = open_since(settings, party, survey.now) if party.chase == "auto" else None
-    may_go = is_proven and opened is not None and seen is not None and seen >= opened
+    # What was true before our mail server failed, or last night, needs another look before it is said now.
+    since = max(since, tried_at or since)
+    opened = open_since(settings, party, survey.now) if party.chase == "auto" and settings.outgoing else None
+    seen = survey.seen_through(feed) or LONG_AGO
+    is_proven = standing.state in ABSENT and seen >= since and not survey.outage(feed)
+    may_go = is_proven and opened is not None and seen >= opened
     return Owed(due, feed.counterparty or "", is_proven, may_go, max(since, opened or since))
 
 
 def _next_rung_at(party: Counterparty, due: Due) -> datetime | None:
     if due.rung == 0:
         return due.due_at if party.chase_when == "late" else due.late_until
-    if due.chased_at and 0 < due.rung <= len(party.escalate):
-        return due.chased_at + party.escalate[due.rung - 1].after
-    return None
+    if not (due.chased_at and due.last_chased_at and 0 < due.rung <= len(party.escalate)):
+        return None
+    before, after = [timedelta(), *(step.after for step in party.escalate)][due.rung - 1 : due.rung + 1]
+    # However late the step before went, those whom it asked keep half of their time to answer.
+    return max(due.chased_at + after, due.last_chased_at + (after - before) / 2)
 
 
-def sources_to_look_at(survey: Survey, owed: dict[Slot, Owed]) -> list[str]:
-    """Those with no good look since a deadline, or overdue while a chaser waits. A failing one is spared at times."""
-    after = [(one.due.feed, one.wants_look_after) for one in survey.open.values() if one.wants_look_after]
-    after += [(slot.feed, one.wants_look_after) for slot, one in owed.items()]
-    waiting = {slot.feed for slot in owed}
-    return sorted(
-        {
-            sight.source
-            for feed, moment in set(after)
-            for sight in survey.sights_of(survey.settings.feeds[feed])
-            if sight.seen_through is None or sight.seen_through < moment or (sight.trouble and feed in waiting)
-            if may_try_again(sight.failures, sight.last_look_at, survey.now)
-        }
-    )
+def sources_to_look_at(survey: Survey, owed: Collection[Owed], insist: bool) -> list[str]:
+    """Those with no good look since a deadline, and those that keep a chaser waiting or would give it old news."""
+    after = {(one.due.feed, one.wants_look_after) for one in survey.open.values() if one.wants_look_after}
+    after |= {(one.due.feed, one.wants_look_after) for one in owed}
+    waiting, going = {one.due.feed for one in owed}, {one.due.feed for one in owed if one.may_go}
+    found = {
+        sight.source
+        for feed, moment in after
+        for sight in survey.sights_of(survey.settings.feeds[feed])
+        if (sight.seen_through or LONG_AGO) < moment
+        or (feed in waiting and sight.trouble)
+        or (feed in going and (insist or (sight.last_look_at or LONG_AGO) < survey.now - _FRESH))
+        if insist or may_try_again(sight.failures, sight.last_look_at, survey.now)
+    }
+    return sorted(found)
 
 
 def is_still_true(survey: Survey, message: Message, owed: dict[Slot, Owed]) -> bool:
     party = survey.settings.counterparties.get(message.counterparty or "")
-    ones = [case.slot and owed.get(case.slot) for case in message.cases]
+    ones = map(owed.get, message.slots)
     return (
         party is not None
         and party.addresses.issuperset(message.recipients)
@@ -89,15 +96,14 @@ def is_still_true(survey: Survey, message: Message, owed: dict[Slot, Owed]) -> b
 def write_chasers(session: Session, survey: Survey, owed: dict[Slot, Owed], unsent: Sequence[Message]) -> None:
     """Leave one unsent digest for each counterparty and rung, which says just what is true now."""
     digests: dict[tuple[str, int], Message] = {}
-    written: set[Slot | None] = set()
-    spoken_for: set[Slot | None] = set()
+    written: set[Slot] = set()
+    spoken_for: set[Slot] = set()
     for message in (one for one in unsent if one.kind is Kind.CHASER):
-        slots = {case.slot for case in message.cases}
-        written |= slots
+        written.update(message.slots)
         if not (message.edited_by or message.released_by):
             digests[message.counterparty or "", message.rung] = message
         elif is_still_true(survey, message, owed):  # a person's words are never rewritten
-            spoken_for |= slots
+            spoken_for.update(message.slots)
         else:
             message.stage = Stage.WITHDRAWN
 

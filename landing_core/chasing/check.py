@@ -46,22 +46,17 @@ def look_now(dock: Dock, sources: Sequence[str]) -> list[str]:
     return faults + process(dock, {feed.name for source in sources for feed in dock.settings.feeds_of(source)}).faults
 
 
-def sources_needing_a_look(dock: Dock) -> list[str]:
-    with dock.manifest.read() as session:
-        survey = Survey(session, dock.settings, dock.now())
-        return sources_to_look_at(survey, owed_chasers(survey))
-
-
-def check(dock: Dock, look: Looker | None = look_now) -> Checked:
+def check(dock: Dock, look: Looker | None = look_now, *, insist: bool = False) -> Checked:
     """`look` is called when a deadline has passed since a source's last good look. It need not wait for the
     result: whatever is unproven is left for the next check. Pass None after looking at everything yourself.
+    A single command should `insist`: it then tries what keeps failing, and always looks before it chases.
     """
     checked = Checked()
-    if sources := _round(dock, checked, stops_to_look=look is not None):
+    if sources := _round(dock, checked, insist, stops_to_look=look is not None):
         # Outside the lease, since a portal can take minutes.
         checked.looked_at = sources
         checked.faults += (look and look(dock, sources)) or []
-        _round(dock, checked, stops_to_look=False)
+        _round(dock, checked, insist, stops_to_look=False)
     if dock.settings.heartbeat:
         from landing_core.chasing.transports import Transports
 
@@ -74,21 +69,28 @@ def check(dock: Dock, look: Looker | None = look_now) -> Checked:
     return checked
 
 
-def _round(dock: Dock, checked: Checked, stops_to_look: bool) -> list[str]:
+def _round(dock: Dock, checked: Checked, insist: bool, stops_to_look: bool) -> list[str]:
     with dock.lease(LEASE, PATIENCE) as lease:
         with lease.write() as session:
             note_feeds(session, dock.settings, dock.now())
             news.follow_loads(session, dock.settings, dock.now())
         with dock.manifest.read() as session:
-            survey = Survey(session, dock.settings, dock.now())
-            owed = owed_chasers(survey)
-        if stops_to_look and (sources := sources_to_look_at(survey, owed)):
+            survey, unsent = Survey(session, dock.settings, dock.now()), _unsent(session)
+            owed = owed_chasers(survey, unsent)
+        resting = {
+            one.id: one for one in unsent if not (insist or may_try_again(one.attempts, one.tried_at, survey.now))
+        }
+        put_off = {slot for one in resting.values() if one.kind is Kind.CHASER for slot in one.slots}
+        pressing = [one for slot, one in owed.items() if slot not in put_off]
+        if stops_to_look and (sources := sources_to_look_at(survey, pressing, insist)):
             return sources
         with lease.write() as session:
             unsent = _write(session, survey, owed)
-        bounced = _send(dock, lease, checked, [one for one in unsent if _may_go(survey, one, owed)])
+        going = [one for one in unsent if one.id not in resting and _may_go(survey, one, owed)]
+        bounced = _send(dock, lease, checked, going)
         checked.drafts, checked.queued = (sum(one.stage is stage for one in unsent) for stage in UNSENT)
-    return _round(dock, checked, stops_to_look=False) if bounced else []  # so that the team hears of it at once
+    # Once more after a bounce, so that the team hears of it at once.
+    return _round(dock, checked, insist, stops_to_look=False) if bounced else []
 
 
 def _unsent(session: Session) -> Sequence[Message]:
@@ -114,14 +116,14 @@ def _write(session: Session, survey: Survey, owed: dict[Slot, Owed]) -> Sequence
 
 def _may_go(survey: Survey, message: Message, owed: dict[Slot, Owed]) -> bool:
     settings = survey.settings
-    if message.stage is not Stage.QUEUED or not may_try_again(message.attempts, message.tried_at, survey.now):
+    if message.stage is not Stage.QUEUED:
         return False
-    if message.kind in (Kind.CHANNEL, Kind.WEBHOOK):
+    if not message.is_mail:
         return True
     if settings.outgoing is None:
         return False
     if message.kind is Kind.CHASER:
-        ones = [owed[case.slot] for case in message.cases if case.slot]
+        ones = [owed[slot] for slot in message.slots]
         return all(one.is_proven if message.released_by else one.may_go for one in ones)
     party = settings.counterparties.get(message.counterparty or "")
     return party is None or bool(message.released_by or open_since(settings, party, survey.now))

@@ -20,7 +20,7 @@ from landing_core.outcomes import Status
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 from landing_core.settings.source import MailSource
-from landing_core.wording import first_line
+from landing_core.wording import first_line, inert
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -31,9 +31,8 @@ BUILT_IN = Path(__file__).with_name("templates")
 LONGEST_SUBJECT = 200
 
 _MOST_PROBLEMS = 20
-# A file's message says what is wrong, then what our own clerk can do about it. A partner needs only the first.
-_ADVICE = re.compile(r"; ask |(?<=\.) (?:Ask|Add|Correct|Declare|Give|If that|Set) ")
-_CONTROLS = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]+")
+# A test holds this against every sentence that a rejection can have.
+_ADVICE = re.compile(r"[;:] (?:ask|if so)\b|\. +(?:Ask|Add|Correct|Declare|Give|If|Say|Set|Whoever) ")
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,9 @@ class Words:
     body: str
 
 
-def one_line(value: object) -> str:
-    return _CONTROLS.sub(" ", str(value))
+def without_advice(message: str) -> str:
+    """A file's message says what is wrong, then what our own clerk can do. A partner needs only the first."""
+    return _ADVICE.split(message, maxsplit=1)[0].rstrip(".") + "."
 
 
 @cache
@@ -53,7 +53,7 @@ def _environment(*folders: Path) -> "Environment":
 
     # No value can start a line of its own, and so none can end the subject or pass for our own words.
     return SandboxedEnvironment(
-        loader=FileSystemLoader(folders), undefined=StrictUndefined, trim_blocks=True, finalize=one_line
+        loader=FileSystemLoader(folders), undefined=StrictUndefined, trim_blocks=True, finalize=inert
     )
 
 
@@ -128,7 +128,7 @@ def file_values(session: Session, settings: Settings, file: File) -> dict[str, o
         "label": label(file.feed or "", file.business_date, base_part(file.part)),
         "arrived": local_time(file.arrived_at, settings.feeds.get(file.feed or "", settings)),
         "is_rejected": file.status is Status.REJECTED,
-        "message": _ADVICE.split(file.message or "", maxsplit=1)[0].rstrip(".") + ".",
+        "message": without_advice(file.message or ""),
         "problems": [
             {"row": one.row, "message": one.message, "cells": [cell or "" for cell in one.cells]}
             for one in problems[:_MOST_PROBLEMS]

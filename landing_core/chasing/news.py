@@ -40,11 +40,12 @@ def _unread(session: Session, table: Any, now: datetime) -> ColumnElement[bool]:
 def follow_loads(session: Session, settings: Settings, now: datetime) -> None:
     """Queue a webhook for each change to a date's rows, and expect again a date that was emptied."""
     hooked = {name for name, feed in settings.feeds.items() if feed.webhook or settings.webhook}
+    unread = _unread(session, Event, now)
+    if not hooked and not any(feed.expect for feed in settings.feeds.values()):
+        return
     # As an expression, so that the search goes by id and not through every load that there ever was.
     wanted = col(Event.action).concat("").in_(_CHANGES if hooked else ["withdrawn"])
-    changes = (
-        select(Event, File).outerjoin(File, col(File.id) == Event.file_id).where(_unread(session, Event, now), wanted)
-    )
+    changes = select(Event, File).outerjoin(File, col(File.id) == Event.file_id).where(unread, wanted)
     emptied = set()
     for event, file in session.exec(changes.order_by(col(Event.id))).all():
         if event.action == "withdrawn" and event.feed:
@@ -90,6 +91,8 @@ def stopped_files(session: Session) -> Sequence[File]:
 
 def answers(session: Session, now: datetime, our_address: str | None) -> Iterator[tuple[Arrival, Message]]:
     """Mark what has bounced, and give the replies that a person wrote and that brought no file."""
+    if session.scalar(select(func.max(Message.reference))) is None:  # nothing to answer yet
+        return
     mentions_us = col(Arrival.subject).contains("FD-") | cast(col(Arrival.refers_to), String).icontains("FD-")
     has_files = exists().where(col(File.arrival_id) == Arrival.id)
     for arrival in session.exec(select(Arrival).where(_unread(session, Arrival, now), mentions_us, ~has_files)).all():

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, select, update
 from landing_core.audit import record
 from landing_core.chasing import letters
 from landing_core.chasing.chasers import is_still_true, owed_chasers
+from landing_core.chasing.check import look_now
 from landing_core.chasing.rejections import still_stands
 from landing_core.chasing.sending import send_all
 from landing_core.dock import Dock
@@ -21,6 +22,7 @@ from landing_core.manifest.columns import storable
 from landing_core.manifest.expectations import LEFT_ALONE, Expectation
 from landing_core.manifest.leases import HeldLease
 from landing_core.manifest.outbox import UNSENT, Kind, Message, Stage
+from landing_core.wording import inert
 
 LONGEST_BODY = 100_000  # characters
 
@@ -66,7 +68,7 @@ def _save(session: Session, dock: Dock, message: Message, actor: str, action: st
 
 def edit(dock: Dock, message_id: int, *, subject: str, body: str, actor: str) -> Message:
     """The recipients cannot be changed: mail goes only to configured contacts."""
-    subject = letters.one_line(subject).strip()
+    subject = inert(subject).strip()
     if not subject or not body.strip() or len(body) > LONGEST_BODY:
         raise UsageError(f"A mail needs a subject, and a body of at most {LONGEST_BODY:,} characters.")
     with _unsent(dock, message_id) as (lease, message), lease.write() as session:
@@ -86,15 +88,22 @@ def discard(dock: Dock, message_id: int, *, actor: str) -> Message:
         message.stage = Stage.DISCARDED
         _save(session, dock, message, actor, "discarded")
         if message.kind is Kind.CHASER:
-            slots = [case.slot for case in message.cases if case.slot]
-            for_each_slot(session, update(Expectation).values(rung=LEFT_ALONE), slots)
+            for_each_slot(session, update(Expectation).values(rung=LEFT_ALONE), message.slots)
     return message
+
+
+def look_before_sending(dock: Dock, message_id: int) -> None:
+    """For a caller that can wait, since nothing else may be collecting. `send` says what follows from the look."""
+    message, feeds = read(dock, message_id), dock.settings.feeds
+    if message.kind is Kind.CHASER and message.stage in UNSENT:
+        sources = {source for slot in message.slots if slot.feed in feeds for source in feeds[slot.feed].source}
+        look_now(dock, sorted(sources))
 
 
 def send(dock: Dock, message_id: int, *, actor: str) -> Message:
     """Send it now, whatever the working hours. If that fails, it stays queued and `Unavailable` says why."""
     with _unsent(dock, message_id) as (lease, message):
-        if dock.settings.outgoing is None and message.kind not in (Kind.CHANNEL, Kind.WEBHOOK):
+        if dock.settings.outgoing is None and message.is_mail:
             raise UsageError("No mail can be sent until the settings have [outgoing].")
         _refuse_if_untrue(dock, message)
         message.stage, message.released_by = Stage.QUEUED, actor
@@ -116,9 +125,9 @@ def _refuse_if_untrue(dock: Dock, message: Message) -> None:
             survey = Survey(session, dock.settings, dock.now())
             if not is_still_true(survey, message, owed_chasers(survey)):
                 raise stale
-            for case in message.cases:
-                doubts = [one.trouble for one in survey.sights_of(dock.settings.feeds[case.feed]) if one.failures]
-                if case.slot and survey.open[case.slot].state is State.UNKNOWN:
-                    doubts.append(survey.open[case.slot].note)
+            for slot in message.slots:
+                doubts = [one.trouble for one in survey.sights_of(dock.settings.feeds[slot.feed]) if one.failures]
+                if survey.open[slot].state is State.UNKNOWN:
+                    doubts.append(survey.open[slot].note)
                 if doubts:
                     raise Unavailable(f"The file may have come, so nothing was sent. {doubts[0]}")

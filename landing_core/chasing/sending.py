@@ -34,7 +34,9 @@ def send_all(dock: Dock, lease: HeldLease, messages: Sequence[Message]) -> Sent:
             if not _is_addressed(dock.settings, message):
                 message.stage, message.error = Stage.WITHDRAWN, "The settings no longer have where it was to go."
             elif (way := _way(dock.settings, message)) in dead:  # one time-out is enough
-                continue
+                if message.kind is not Kind.CHASER:
+                    continue
+                message.tried_at = dock.now()  # it too needs another look before it goes
             elif fault := _attempt(dock, lease, transports, message):
                 sent.faults.append(str(fault))
                 if not isinstance(fault, Declined):
@@ -49,7 +51,7 @@ def send_all(dock: Dock, lease: HeldLease, messages: Sequence[Message]) -> Sent:
 
 
 def _way(settings: Settings, message: Message) -> object:
-    return url_of(settings, message) if message.kind in (Kind.CHANNEL, Kind.WEBHOOK) else "mail"
+    return "mail" if message.is_mail else url_of(settings, message)
 
 
 def _is_addressed(settings: Settings, message: Message) -> bool:
@@ -85,8 +87,8 @@ def _note_contact(session: Session, dock: Dock, message: Message) -> None:
     now, cases = message.sent_at or dock.now(), message.cases
     if message.kind is Kind.CHASER:
         first = func.coalesce(col(Expectation.chased_at), literal(now, UTCDateTime()))
-        climb = update(Expectation).values(rung=message.rung + 1, chased_at=first)
-        for_each_slot(session, climb, [case.slot for case in cases if case.slot])
+        climb = update(Expectation).values(rung=message.rung + 1, chased_at=first, last_chased_at=now)
+        for_each_slot(session, climb, message.slots)
     said = f"Sent {message.kind} {message.id} to {listed(message.recipients)}. {message.error or ''}".strip()
     for feed, file_id in sorted({(case.feed, case.file_id) for case in cases}) or [("", 0)]:
         actor = message.released_by or AUTOMATIC

@@ -15,14 +15,14 @@ from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
-from landing_core.chasing.letters import from_line, mailbox_of, one_line
+from landing_core.chasing.letters import from_line, mailbox_of
 from landing_core.chasing.team import channel_key
 from landing_core.delivery import Collector
 from landing_core.errors import Unavailable, UsageError
 from landing_core.manifest.outbox import Kind, Message
 from landing_core.settings import Settings
 from landing_core.settings.contacts import Outgoing
-from landing_core.wording import first_line
+from landing_core.wording import first_line, inert
 
 if TYPE_CHECKING:
     import httpx
@@ -49,7 +49,7 @@ class Transports(ExitStack):
 
     def connect_for(self, message: Message) -> None:
         """Do the slow part first, so that a caller can make sure of its lease just before it delivers."""
-        if message.kind not in (Kind.WEBHOOK, Kind.CHANNEL):
+        if message.is_mail:
             _ = self._mailbox if self._outgoing.source else self._smtp
 
     def deliver(self, message: Message, now: datetime) -> None:
@@ -172,7 +172,7 @@ def _smtp_faults(outgoing: Outgoing) -> Iterator[None]:
 
 
 def _said(code: int, text: bytes | str) -> str:
-    return one_line(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}")[:300]
+    return inert(f"{code} {text.decode(errors='replace') if isinstance(text, bytes) else text}")[:300]
 
 
 def as_mail(settings: Settings, message: Message, now: datetime) -> EmailMessage:
@@ -181,7 +181,7 @@ def as_mail(settings: Settings, message: Message, now: datetime) -> EmailMessage
     mail = EmailMessage(SMTP.clone(cte_type="7bit"))
     mail["From"], mail["To"], mail["Date"] = sender, ", ".join(message.recipients), format_datetime(now)
     # The mail library would decode "=?…?=" in a partner's filename, line breaks and all.
-    mail["Subject"] = one_line(message.subject).replace("=?", "= ?")
+    mail["Subject"] = inert(message.subject).replace("=?", "= ?")
     # The same at every attempt, so that a repeat after a crash can be told for what it is.
     unique = message.reference or f"feeddock.{message.created_at:%Y%m%d%H%M%S%f}"
     mail["Message-ID"] = f"<{unique}.{message.id}@{address.rpartition('@')[2]}>"

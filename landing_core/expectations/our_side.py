@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from difflib import SequenceMatcher
 from functools import lru_cache
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from sqlmodel import Session, col
 from landing_core.expectations.calendar import DAY, dates_beyond, window
 from landing_core.expectations.plan import Due
 from landing_core.expectations.sight import Sight
-from landing_core.expectations.states import Came
+from landing_core.expectations.states import CAME_COLUMNS, Came
 from landing_core.manifest.files import Arrival, File, Slot, base_part
 from landing_core.outcomes import PENDING, Reason, Status
 from landing_core.patterns import matches
@@ -26,6 +26,7 @@ from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 
 _ALIKE = 0.6  # of two names' letters
+_A_LITTLE_EARLY = timedelta(hours=2)
 _EVER = datetime(1970, 1, 1, tzinfo=UTC)  # SQLite uses an index for ">" but not for "IS NOT NULL"
 
 
@@ -51,7 +52,7 @@ class OurSide:
         unread = run(select(col(File.feed), col(File.source)).where(status.in_(PENDING), undated).distinct()).all()
         self._unread_feeds = {feed for feed, _ in unread}
         self._unread_sources = {source for feed, source in unread if feed is None}
-        files = select(*(getattr(File, name) for name in (*Came._fields, "sender", "reason")))
+        files = select(*CAME_COLUMNS, col(File.sender), col(File.reason))
         no_feed = col(File.feed).is_(None)
         found = [
             *run(files.where(status == Status.HELD)),
@@ -149,10 +150,10 @@ def _may_be_for(stray: Stray, day: date) -> bool:
 
 
 def _reach(feed: Feed, due: Due) -> tuple[datetime, datetime]:
-    """A stray may be this date's if it came after the previous date was due, and before the next one opened."""
+    """A stray may be this date's if it came after the previous date was due, and well before the next one opened."""
     before, after = (next(dates_beyond(feed, due.business_date, step), None) for step in (-1, 1))
     start = min(window(feed, before).due_at, due.opens_at) if before else due.opens_at
-    return start, max(window(feed, after).opens_at, due.late_until) if after else due.late_until
+    return start, max(window(feed, after).opens_at - _A_LITTLE_EARLY, due.late_until) if after else due.late_until
 
 
 def _has_the_name(feed: Feed, name: str, generic: bool) -> bool:

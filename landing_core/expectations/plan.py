@@ -33,6 +33,7 @@ class Due(NamedTuple):
     late_until: datetime
     rung: int = 0
     chased_at: datetime | None = None
+    last_chased_at: datetime | None = None
 
     @property
     def slot(self) -> Slot:

@@ -6,7 +6,10 @@ from datetime import date, datetime
 from enum import StrEnum
 from typing import NamedTuple
 
+from sqlmodel import case, col
+
 from landing_core.expectations.plan import Due
+from landing_core.manifest.files import File
 from landing_core.outcomes import PENDING, Status
 from landing_core.wording import quoted
 
@@ -44,6 +47,11 @@ class Came(NamedTuple):
     arrived_at: datetime
     source: str
     filename: str
+
+
+# A file was here when we took it, even if our mail server's clock runs ahead of ours.
+_ARRIVED_AT = case((col(File.received_at) < File.arrived_at, File.received_at), else_=File.arrived_at)
+CAME_COLUMNS = [_ARRIVED_AT if name == "arrived_at" else getattr(File, name) for name in Came._fields]
 
 
 @dataclass(slots=True)

@@ -13,7 +13,7 @@ from landing_core.expectations.calendar import DAY, business_dates
 from landing_core.expectations.our_side import OurSide
 from landing_core.expectations.plan import Due, dues_of, make_plan
 from landing_core.expectations.sight import Sight, first_good_look, sight_of
-from landing_core.expectations.states import ABSENT, Came, Standing, State, by_clock, by_files
+from landing_core.expectations.states import ABSENT, CAME_COLUMNS, Came, Standing, State, by_clock, by_files
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.expectations import Expectation, Waiver
 from landing_core.manifest.files import FeedState, File, Slot, base_part
@@ -35,7 +35,7 @@ class Facts:
         self.files: dict[tuple[str, date], dict[int, Came]] = defaultdict(dict)
         self.waivers: dict[tuple[str, date, str], str] = {}
         run = session.connection().execute
-        files = select(*(getattr(File, name) for name in Came._fields))
+        files = select(*CAME_COLUMNS)
         waivers = select(col(Waiver.feed), col(Waiver.business_date), col(Waiver.part), col(Waiver.reason))
         for scope in scopes:
             for file in map(Came._make, run(files.where(*scope(File)))):

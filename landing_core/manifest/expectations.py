@@ -28,6 +28,7 @@ class Expectation(_OfSlot, table=True):
     open: bool = True  # cleared once it is met or waived, so that checks do not slow down with the years
     rung: int = 0  # how many chasers have gone, or LEFT_ALONE
     chased_at: datetime | None = None  # when the first went
+    last_chased_at: datetime | None = None
 
 
 class Watch(SQLModel, table=True):

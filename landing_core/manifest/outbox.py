@@ -75,6 +75,14 @@ class Message(SQLModel, table=True):
     sent_at: datetime | None = None
 
     @property
+    def is_mail(self) -> bool:
+        return self.kind not in (Kind.CHANNEL, Kind.WEBHOOK)
+
+    @property
+    def slots(self) -> list[Slot]:
+        return [case.slot for case in self.cases if case.slot]
+
+    @property
     def cases(self) -> list[Case]:
         return [Case(feed, day and date.fromisoformat(day), part, file_id) for feed, day, part, file_id in self.about]
 

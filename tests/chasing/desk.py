@@ -90,9 +90,9 @@ class Desk:
         self.site.now = at(when)
         self.look(self.dock, self.dock.settings.sources)
 
-    def chase(self, when):
+    def chase(self, when, **how):
         self.site.now = at(when)
-        return check(self.dock, self.look)
+        return check(self.dock, self.look, **how)
 
     def run(self, when):
         self.collect(when)

@@ -4,8 +4,9 @@ from datetime import date
 import pytest
 
 from landing_core.chasing import outbox
-from landing_core.chasing.check import check, sources_needing_a_look
+from landing_core.chasing.check import check
 from landing_core.errors import Unavailable, UsageError
+from tests import harness
 from tests.chasing.desk import LADDER, MANAGER, NIGHTLY, OPS, at
 
 
@@ -36,8 +37,7 @@ def test_an_arrival_stops_the_ladder_and_the_team_hears_of_it(desk):
 def test_a_check_looks_for_itself_once_for_each_deadline(desk):
     desk.open().send("15 01:00")
     assert desk.chase("15 01:30").looked_at == []
-    desk.site.now = at("15 06:01")
-    assert sources_needing_a_look(desk.dock) == desk.chase("15 06:01").looked_at == ["inbox"]
+    assert desk.chase("15 06:01").looked_at == ["inbox"]
     assert desk.chase("15 06:02").looked_at == []
     assert desk.smtp.mails == []
 
@@ -152,3 +152,40 @@ def test_checks_that_run_at_once_send_once(desk):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda dock: check(dock, look=None), [desk.dock] * 4))
     assert (len(desk.smtp.to(OPS)), len(desk.told())) == (1, 1)
+
+
+def test_after_downtime_each_step_of_the_ladder_still_leaves_time_to_answer(desk):
+    director = "director@haulier.example"
+    desk.open(party=f'escalate = [{{ after = "4h", to = "{MANAGER}" }}, {{ after = "8h", to = "{director}" }}]')
+    for when, mails in [("06:01", [0, 0]), ("20:00", [1, 0]), ("20:01", [1, 0]), ("21:59", [1, 0]), ("22:01", [1, 1])]:
+        desk.chase(f"15 {when}")
+        assert [len(desk.smtp.to(who)) for who in (MANAGER, director)] == mails, when
+
+
+def test_a_chaser_does_not_go_on_an_old_look(desk):
+    desk.open().collect("15 06:01")
+    desk.send("15 07:00")
+    desk.chase("15 09:00")
+    assert (desk.states(), desk.smtp.to(OPS)) == (["met_late"], [])
+
+
+def test_chasers_that_could_not_be_sent_wait_for_another_look(desk):
+    other = harness.feed(f'counterparty = "other"\nexpect = {{ {NIGHTLY} }}', "returns", "inbox", "returns_*")
+    desk.open(other, '[counterparties.other]\ncontacts = "ops@other.example"\nchase = "auto"').smtp.is_down = True
+    desk.collect("15 06:01")
+    desk.chase("15 06:01:30")
+    desk.smtp.is_down = False
+    desk.site.now = at("15 06:02")
+    check(desk.dock, look=lambda dock, sources: None)  # as under `run`, where the look is only asked for
+    desk.send("15 06:02")
+    desk.chase("15 06:03")
+    assert [(one.counterparty, one.stage) for one in desk.letters()] == [("haulier", "withdrawn"), ("other", "sent")]
+
+
+def test_a_single_command_tries_again_however_often_it_has_failed(desk):
+    desk.open().smtp.is_down = True
+    assert all(desk.chase(f"15 07:00:0{second}", insist=True).faults for second in range(6))
+    desk.smtp.is_down = False
+    assert (desk.chase("15 07:01").looked_at, desk.smtp.to(OPS)) == ([], [])
+    desk.chase("15 07:01", insist=True)
+    assert len(desk.smtp.to(OPS)) == 1

@@ -1,3 +1,5 @@
+from datetime import date
+
 import pytest
 from sqlmodel import update
 
@@ -7,7 +9,7 @@ from landing_core.manifest.files import Arrival
 from landing_core.review.actions import Dismiss
 from landing_core.review.deciding import decide
 from tests import harness
-from tests.chasing.desk import MONDAY, OPS, TUESDAY, at
+from tests.chasing.desk import MONDAY, NIGHTLY, OPS, TUESDAY, at
 
 
 @pytest.mark.parametrize(
@@ -126,3 +128,10 @@ def test_a_date_that_is_emptied_is_expected_again(desk):
     decide(desk.dock, [1], Dismiss("Not ours"), "sam")
     desk.run("15 08:00")
     assert (desk.states(), len(desk.smtp.to(OPS))) == (["missing"], 1)
+
+
+def test_a_stray_that_comes_just_before_a_window_holds_that_date_and_not_an_older_miss(desk):
+    desk.configure(expect=f"{NIGHTLY}, since = 2026-09-11").run("14 12:00")
+    desk.send("14 21:50", "export.csv")
+    desk.run("15 07:00")
+    assert (desk.states(date(2026, 9, 11), MONDAY), desk.letters()) == (["missing", "in_review"], [])

@@ -2,11 +2,13 @@ from datetime import date, timedelta
 
 import pytest
 
+from landing_core.delivery import Batch, Delivery
 from landing_core.errors import UsageError
 from landing_core.expectations import waivers
 from landing_core.expectations.dates import readiness
 from landing_core.expectations.wanted import wanted_dates
 from landing_core.landing.collecting import collect
+from landing_core.landing.land import land
 from tests import harness
 from tests.chasing.desk import MONDAY, NIGHTLY, OPS, TUESDAY, at
 
@@ -153,4 +155,12 @@ def test_a_signed_off_period_holds_a_late_change(desk):
         ("loaded", None),
         ("held", "closed"),
     ]
+    assert desk.states() == ["met"]
+
+
+def test_a_mail_servers_clock_that_runs_ahead_makes_nobody_late(desk):
+    desk.open().site.now = at("15 01:58")
+    ahead = Delivery(harness.mail({"despatch_2026-09-14.csv": harness.despatches("A")}), "1", arrived_at=at("15 02:03"))
+    land(desk.dock, "inbox", Batch([ahead]))
+    desk.run("15 07:00")
     assert desk.states() == ["met"]

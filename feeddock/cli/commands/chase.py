@@ -26,7 +26,7 @@ def chase(config: ConfigOption = None) -> None:
     from landing_core.chasing.check import check
 
     with open_dock() as dock:
-        checked = check(dock)
+        checked = check(dock, insist=True)
     if checked.looked_at:
         say(f"Looked at {listed(checked.looked_at)}.")
     waiting = f"{counted(checked.drafts, 'draft')} and {checked.queued} queued in the outbox"
@@ -81,13 +81,14 @@ def show(message_id: IdArgument, config: ConfigOption = None) -> None:
 
 @outbox.command()
 def send(message_id: IdArgument, config: ConfigOption = None) -> None:
-    """Send a draft now, if what it says is still true.
+    """Send a draft now, if what it says is still true. For a chaser, look for its files first.
 
     Example: feeddock outbox send 12
     """
     from landing_core.chasing import outbox
 
     with open_dock() as dock:
+        outbox.look_before_sending(dock, message_id)
         message = outbox.send(dock, message_id, actor=actor())
     say(f"Sent to {listed(message.recipients or [f'the {message.kind}'])}.")
 
