@@ -27,6 +27,7 @@ class Decisions(Model):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     negative_side: Literal["CR", "DR"] | None = None
+    sheet: str | None = None
 
     rules: frozenset[int] = frozenset()  # those that have had a say
 
@@ -49,7 +50,7 @@ class Decisions(Model):
         """The feed's settings as they hold for this file."""
         changes: dict[str, Any] = {
             name: getattr(self, name)
-            for name in ("date_offset", "date_order", "decimal_mark", "negative_side")
+            for name in ("date_offset", "date_order", "decimal_mark", "negative_side", "sheet")
             if getattr(self, name) is not None
         }
         if self.skip_bad_rows:

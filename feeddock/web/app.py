@@ -67,6 +67,8 @@ def _explain(request: Request, error: Exception) -> Response:
         if field == "ids":
             return visit.problem(422, "Tick at least one file first.")
         return visit.problem(422, f'"{field.replace("_", " ").capitalize()}" is missing, or is not filled in rightly.')
+    if isinstance(error, UsageError):
+        return visit.problem(400, str(error))
     if isinstance(error, FeeddockError):
-        return visit.problem(400 if isinstance(error, UsageError) else 503, str(error))
+        return visit.outage(error)
     return visit.problem(500, "Something went wrong on our side. It is in the log, for whoever looks after feeddock.")

@@ -52,8 +52,8 @@ class Gate:
 
         try:
             refusal = await run_in_threadpool(_refusal, visit)
-        except Unavailable:
-            refusal = visit.problem(503, "feeddock cannot reach its own records just now. Try again in a minute.")
+        except Unavailable as error:
+            refusal = visit.outage(error)
         app = refusal or RequestBodyLimitMiddleware(self._app, _largest_body(visit))
         await app(scope, receive, send_with_headers)
 

@@ -1,5 +1,6 @@
 """What is inside a stored file and around it, made ready to show. A part that cannot be had is left out."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import closing, suppress
@@ -14,9 +15,12 @@ from landing_core.destinations import open_destination
 from landing_core.dock import Dock
 from landing_core.errors import FeeddockError
 from landing_core.manifest.files import Arrival, BadRow, File
+from landing_core.outcomes import Reason, Stop
 from landing_core.review.differences import differences
 from landing_core.settings.reading import Reading
 from landing_core.tables.compare import RowDiff
+from landing_core.tables.formats import open_grids
+from landing_core.tables.header import choose
 from landing_core.tables.preview import Preview, preview
 from landing_core.unwrap.bodies import body_text
 
@@ -25,6 +29,7 @@ MOST_COLUMNS = 60
 
 _LONGEST_MAIL = 20_000  # characters
 _LONGEST_CELL = 500
+_ABOUT_SHEETS = re.compile("It is ambiguous which sheet|The file has no sheet")
 
 
 class Line(NamedTuple):
@@ -64,6 +69,17 @@ def sheet_of(dock: Dock, file: File, bad_rows: Sequence[BadRow], limit: int = RO
     numbers = sorted(number for number in rows if number <= last_good or number in marked)
     lines = [Line(number, rows[number], number in marked, marked.get(number, set())) for number in numbers]
     return Sheet(shown, lines, sorted({*range(min(len(shown.rows[0]), MOST_COLUMNS))}.union(*marked.values())))
+
+
+def sheets_to_choose(dock: Dock, file: File) -> list[str]:
+    """The sheets that have its feed's columns, if it waits for a person to say which is meant."""
+    feed = dock.settings.feeds.get(file.feed or "")
+    if feed and file.reason in (Reason.AMBIGUOUS, Reason.MISSING_COLUMN) and _ABOUT_SHEETS.match(file.message or ""):
+        any_sheet = decisions_of(file.decisions).applied_to(feed).model_copy(update={"sheet": None})
+        with suppress(FeeddockError, Stop), dock.scratch() as scratch:
+            grids = open_grids(dock.store.get(file.store_key, scratch), any_sheet, scratch)
+            return [grid.name for grid, header in choose(grids, any_sheet) if grid.name and header.places]
+    return []
 
 
 def mail_text(dock: Dock, arrival: Arrival) -> str | None:

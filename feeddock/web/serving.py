@@ -11,14 +11,14 @@ from pathlib import Path
 import uvicorn
 
 from feeddock.cli.output import say
-from feeddock.web.addresses import base_url, one_time_link
+from feeddock.web.addresses import base_url, noted, one_time_link
 from feeddock.web.app import create_app
 from feeddock.web.live import Live
 from feeddock.web.rendering import compile_templates
-from landing_core.access.users import nobody_can_sign_in
+from landing_core.access.users import list_users, nobody_can_sign_in
+from landing_core.dock import Dock
 from landing_core.errors import Unavailable
-
-__all__ = ["one_time_link", "serve"]
+from landing_core.manifest.access import Role
 
 _GRACE = 5  # seconds for requests to finish after a signal
 
@@ -33,13 +33,21 @@ def serve(settings_path: Path, port: int | None = None, on_ready: Callable[[str]
                 # Uvicorn raises the signal again once it has stopped, which would make a failure of a clean exit.
                 for number in (signal.SIGTERM, signal.SIGINT):
                     signal.signal(number, server.handle_exit)
-            if on_ready:
-                on_ready(url)
-            if nobody_can_sign_in(live.dock):
-                say(f"Nobody has a password yet. This link signs you in once: {one_time_link(live.dock, url)}")
-            threading.Thread(target=compile_templates, daemon=True).start()
-            gc.freeze()  # or the collector walks every module and setting in the middle of a page
-            server.run([listener])
+            with noted(live.dock.settings, url):
+                if on_ready:
+                    on_ready(url)
+                _say_the_way_in(live.dock, url)
+                threading.Thread(target=compile_templates, daemon=True).start()
+                gc.freeze()  # or the collector walks every module and setting in the middle of a page
+                server.run([listener])
+
+
+def _say_the_way_in(dock: Dock, url: str) -> None:
+    if nobody_can_sign_in(dock):
+        say(f"Nobody has a password yet. This link signs you in once: {one_time_link(dock, url)}")
+    editor = next((user.name for user in list_users(dock) if user.role is Role.EDITOR), None)
+    command = f"link {editor}" if editor else "add NAME --role editor"
+    say(f'For a new sign-in link, run: feeddock user {command} --config "{dock.settings.path}"')
 
 
 def listen(host: str, port: int) -> socket.socket:

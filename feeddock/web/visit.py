@@ -1,6 +1,7 @@
 """One request: who makes it, what they may have, and the ways of answering."""
 
 import hmac
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Generic, TypeVar
@@ -14,9 +15,12 @@ from feeddock.web.live import Live
 from feeddock.web.rendering import render
 from landing_core.access.credentials import SESSIONS, recognise
 from landing_core.dock import Dock
+from landing_core.errors import FeeddockError
 from landing_core.manifest.access import Credential, Role, Use
 from landing_core.manifest.files import File
 from landing_core.settings.feed import Feed
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -132,10 +136,19 @@ class Visit:
         self.set_cookie(response, "notice", quote(f"{undo or '-'} {said}", safe="", errors="replace"), 60)
         return response
 
-    def problem(self, status_code: int, sentence: str) -> Response:
+    def problem(self, status_code: int, sentence: str, cause: str = "") -> Response:
+        """The `cause` is for the engineer, and only an editor is given it."""
+        cause = cause if self.is_editor else ""
         if not self.wants_page:
-            return JSONResponse({"detail": sentence.encode(errors="replace").decode()}, status_code)
-        return self.page("problem.html", status_code, status_code=status_code, sentence=sentence)
+            detail = f"{sentence} {cause}".strip()
+            return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status_code)
+        return self.page("problem.html", status_code, status_code=status_code, sentence=sentence, cause=cause)
+
+    def outage(self, error: FeeddockError) -> Response:
+        """Its own words name our paths, hosts and tables."""
+        log.warning("%s %r failed: %s", self.request.method, self.path, error)
+        sentence = "Something on our side is busy or down. Try again in a minute, or tell whoever looks after feeddock."
+        return self.problem(503, sentence, str(error))
 
 
 async def visit_of(request: Request) -> Visit:

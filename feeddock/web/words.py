@@ -103,14 +103,15 @@ NAMES = {
 
 _QUOTED = re.compile(r'"[^"]*"')
 _SENTENCE = re.compile(r".+?(?:[.?](?= |$)|$)", re.DOTALL)
-_SETTING = re.compile(r"\b[Ss]et [a-z]+_[a-z]|[a-z] = |\balias|`|authserv_id|\[[a-z]+[\].]")
+_SETTING = re.compile(r"\b[Ss]et [a-z]+_[a-z]|[a-z] = |\balias|feed's sheet|`|authserv_id|\[[a-z]+[\].]")
 _SCRIPT_LINE = re.compile(r" \([^()]{1,200}\.py, line \d+\):.*", re.DOTALL)
+_MAIL_CHECK = re.compile(r"(?<=: it found )(?:dmarc|spf|dkim)=.*", re.DOTALL)
 _CLAUSE = re.compile(r": if so|: set|; |, or |, and ")
 
 
 def plain(message: str | None) -> str:
     """A message without the advice that it has for the engineer."""
-    message = _SCRIPT_LINE.sub(".", message or "")
+    message = _MAIL_CHECK.sub("no proof of that, so the mail may be forged.", _SCRIPT_LINE.sub(".", message or ""))
     masked = _QUOTED.sub(lambda match: "x" * len(match[0]), message)  # somebody else's words are never cut
     kept = []
     for sentence in _SENTENCE.finditer(masked):

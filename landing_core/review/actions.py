@@ -125,21 +125,23 @@ class SkipBadRows(Action):
 
 @dataclass(frozen=True)
 class ReadAs(Action):
-    """Settle 03/04/2026, 1.234, or 12.50 CR."""
+    """Settle 03/04/2026, 1.234, 12.50 CR, or which sheet holds the rows."""
 
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     negative_side: Literal["CR", "DR"] | None = None
+    sheet: str | None = None
     verb = "settled"
 
     def decisions(self, settings: Settings, file: File, current: Sequence[int]) -> Decisions:
         if not any(vars(self).values()):
-            raise UsageError("Give a date order, a decimal mark or the negative side.")
+            raise UsageError("Give a date order, a decimal mark, the negative side or a sheet.")
         return Decisions(**vars(self))
 
     def __str__(self) -> str:
         first = {"dmy": "day", "mdy": "month", "ymd": "year"}.get(self.date_order or "")
         ways = [
+            self.sheet and f"the sheet {quoted(self.sheet)}",
             first and f"dates {first} first",
             self.decimal_mark and f'"{self.decimal_mark}" as the decimal mark',
             self.negative_side and f"{self.negative_side} as below zero",

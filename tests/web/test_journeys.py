@@ -1,11 +1,13 @@
 """What a clerk does, in real Chromium."""
 
+import io
 from datetime import timedelta
 
+import openpyxl
 from playwright.sync_api import expect
 
 from feeddock.web import searching
-from feeddock.web.serving import one_time_link
+from feeddock.web.addresses import one_time_link
 from landing_core.manifest.sources import Look
 from tests.harness import HEADER, despatches
 from tests.web.office import MONDAY
@@ -130,6 +132,34 @@ def test_held_files_are_approved_assigned_and_settled(office, page):
     assert office.site.query("SELECT despatched FROM despatches WHERE consignment = 'A'") == [("2025-03-04",)]
 
 
+def workbook(day, *sheets):
+    book, saved = openpyxl.Workbook(), io.BytesIO()
+    for name in sheets:
+        sheet = book.create_sheet(name)
+        for row in (HEADER.split(","), [f"{name}{day}", "Leeds", 3, 10.5, f"2026-09-{day}"]):
+            sheet.append(row)
+    book.save(saved)
+    return saved.getvalue()
+
+
+def test_a_sheet_is_chosen_from_now_on_and_again_when_it_is_renamed(office, page):
+    held = office.receive(14, workbook(14, "Draft", "Final"))
+    office.open(page, f"/files/{held}")
+    page.get_by_label("The rows are on").select_option("Final")
+    press(page, "See the effect")
+    page.get_by_label("Do this from now on").check()
+    press(page, "Confirm")
+    says(page, "Loaded 1 row")
+    office.receive(15, workbook(15, "Draft", "Final"))
+    assert rows_for(office, 14) + rows_for(office, 15) == [("Final14",), ("Final15",)]
+
+    renamed = office.receive(16, workbook(16, "Agreed"))
+    office.open(page, f"/files/{renamed}")
+    expect(page.get_by_label("The rows are on")).to_have_value("Agreed")
+    office.site.run("review", "read-as", renamed, "--sheet", "Agreed")
+    assert rows_for(office, 16) == [("Agreed16",)]
+
+
 def test_files_are_dismissed_in_bulk_by_keyboard_and_it_is_logged(office, week, page):
     office.open(page, "/review")
     page.get_by_label("Tick all").press("Space")
@@ -212,6 +242,9 @@ def test_a_feed_is_made_from_what_keeps_arriving(office, page):
     press(page, "Continue")
     says(page, "There is already a feed of that name.")
     page.get_by_label("Name of the feed").fill("stock")
+    remedy(page, "The counterparty is not in the list")
+    page.get_by_label("Their name").fill("Sample Store")
+    page.get_by_label("Whom to write to").fill("ops@s.example")
     for heading in ("How is it written?", "What is in it?"):
         press(page, "Continue")
         says(page, heading)
@@ -222,6 +255,7 @@ def test_a_feed_is_made_from_what_keeps_arriving(office, page):
         says(page, heading)
     press(page, "Create the feed")
     says(page, "stock is set up")
+    says(page, "From Sample Store")
     assert office.site.query("SELECT count(*), sum(cases), typeof(cases) FROM stock") == [(8, 66.0, "real")]
     assert "[feeds.stock.expect]" in (office.site.folder / "feeds/stock.toml").read_text()
 
@@ -261,3 +295,9 @@ def test_a_viewer_is_offered_nothing_and_refused_if_they_try(office, week, page)
         "Object.assign(document.querySelector('#account form'), {action: '/feeds/despatches/pause'}).submit()"
     )
     says(page, "You can look, but not change anything.")
+
+
+def test_on_a_phone_the_menu_shows_where_they_are(office, page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    office.open(page, "/activity")
+    expect(page.get_by_role("link", name="Activity", exact=True)).to_be_in_viewport(ratio=0.9)

@@ -1,6 +1,7 @@
 import pytest
 
 from landing_core.settings.feed import Feed
+from tests.harness import feed
 
 SAMPLE = b"Ref,Note\n1,a\n"
 
@@ -38,6 +39,18 @@ REFUSED = [
     {"senders": "*@haulier.example", "filename": "*"},
     {"source": "${HOME}"},
     {"counterparty": "nobody"},
+    {"subject": "https://files.example/a"},
+    {"newcomer": "Sample Store"},
+    {"contacts": "ops@store.example"},
+    {"newcomer": "${HOME}", "contacts": "ops@store.example"},
+    {"newcomer": "Sample Store", "contacts": "${HOME}@store.example"},
+    {"newcomer": "Sample Store", "contacts": "*@store.example"},
+    {"newcomer": 'a"\nchase = "auto', "contacts": "ops@store.example"},
+    {"newcomer": "Sample Store", "contacts": " ".join(f"{name}@store.example" for name in "abcdef")},
+    {"newcomer": "Sample Store", "contacts": "ops@store.example", "counterparty": "haulier"},
+    {"newcomer": "Haulier!", "contacts": "ops@store.example"},
+    {"newcomer": "sample haulage", "contacts": "ops@store.example"},
+    {"area": "payroll"},
     {"names": ["a b", "note"]},
     {"names": ["Note", "note"]},
     {"names": ["_row", "note"]},
@@ -96,3 +109,23 @@ def test_a_sample_that_cannot_be_read_says_so(office):
     editor = office.program("editor")
     assert "not a table" in editor.post("/new-feed/step", data=answers | {"step": 3}).text
     assert "kept and not read" in editor.post("/new-feed/step", data=answers | {"step": 5}).text
+
+
+def test_a_new_counterparty_is_logged_and_gets_drafts_only(office, create):
+    assert (
+        create(newcomer='Sample "Store"', contacts="a@store.example; b@store.example", chase="auto").status_code == 303
+    )
+    party = office.dock.settings.counterparties[office.dock.settings.feeds["stock"].counterparty]
+    assert (party.name, party.contacts, party.chase) == (
+        'Sample "Store"',
+        ("a@store.example", "b@store.example"),
+        "draft",
+    )
+    assert "a@store.example and b@store.example" in office.person("viewer").get("/activity").text
+
+
+def test_a_table_can_go_in_a_schema_that_other_feeds_use(office, create):
+    office.configure(feed('table = "raw.other"', name="other", filename="other_*"))
+    assert create(area="raw").status_code == 303
+    assert office.dock.settings.feeds["stock"].table_name == "raw.stock"
+    assert [file["status"] for file in office.site.json("files", "--feed", "stock")] == ["loaded"]

@@ -1,5 +1,6 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
 from sqlmodel import select
@@ -66,3 +67,14 @@ def test_exports_hold_no_formula(office):
     cells = {cell for text in texts for row in csv.reader(io.StringIO(text)) for cell in row}
     assert {"'=1+1", "'@A", "'+B", "'=HYPERLINK(1)"} <= cells
     assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
+
+
+def test_an_outage_is_logged_and_its_cause_kept_from_viewers(office, caplog):
+    file_id = office.receive(14)
+    Path(office.site.json("files")[0]["stored_at"]).unlink()
+    for client in (office.person("viewer"), office.program("viewer")):
+        answer = client.get(f"/files/{file_id}/download")
+        assert answer.status_code == 503
+        assert str(office.site.folder) not in answer.text
+    assert str(office.site.folder) in office.program("editor").get(f"/files/{file_id}/download").text
+    assert str(office.site.folder) in caplog.text

@@ -6,7 +6,8 @@ from datetime import timedelta
 import httpx
 import pytest
 
-from feeddock.web.serving import listen, one_time_link
+from feeddock.web.addresses import one_time_link
+from feeddock.web.serving import listen
 from landing_core.access import credentials, passwords, users
 from landing_core.manifest.access import Role
 from tests.harness import DROP, despatches, feed
@@ -112,6 +113,21 @@ def test_serve_prints_a_link_answers_as_the_commands_do_and_stops_cleanly(site):
         finally:
             server.send_signal(signal.SIGTERM)
         assert (server.communicate()[1], server.returncode) == ("", 0)
+
+
+@pytest.mark.parametrize(("role", "command"), [("editor", "link clerk"), ("viewer", "add NAME --role editor")])
+def test_once_there_is_a_password_serve_says_how_to_get_a_link_that_works(site, role, command):
+    site.configure(DROP).run("user", "add", "clerk", "--role", role, "--password", stdin=f"{PASSWORD}\n")
+    with site.start("serve", "--port", 0, stdout=subprocess.PIPE) as server:
+        try:
+            server.stdout.readline()
+            assert f"feeddock user {command} --config" in server.stdout.readline()
+            link = site.run("user", *command.split()).stdout.split()[-1]
+            assert httpx.URL(link).port != 8470
+            assert httpx.get(link, trust_env=False, follow_redirects=True).status_code == 200
+        finally:
+            server.send_signal(signal.SIGTERM)
+    assert ":8470/" in site.run("user", "link", "clerk").stdout
 
 
 def test_a_port_that_is_taken_is_one_sentence(site):

@@ -30,6 +30,10 @@ def test_every_code_has_its_words():
         ('Row 2, note: "set date_order = x. Now" is wrong.', 'Row 2, note: "set date_order = x. Now" is wrong.'),
         ("Run `feeddock replay`.", "This needs a change by whoever looks after feeddock."),
         ("Could not sign in (portal.py, line 9): Locator.click: Timeout.", "Could not sign in."),
+        (
+            'Unconfirmed: it found dmarc=fail for "a.example".',
+            "Unconfirmed: it found no proof of that, so the mail may be forged.",
+        ),
         (None, ""),
     ],
 )

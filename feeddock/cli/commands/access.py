@@ -46,9 +46,9 @@ def _asked_password() -> str:
 
 
 def _say_link(dock: "Dock", name: str) -> None:
-    from feeddock.web.addresses import base_url, one_time_link
+    from feeddock.web.addresses import current_url, one_time_link
 
-    say(one_time_link(dock, base_url(dock.settings.web), name))
+    say(one_time_link(dock, current_url(dock.settings), name))
 
 
 @user.command("add")

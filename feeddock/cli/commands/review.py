@@ -141,17 +141,18 @@ def read_as(
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, typer.Option(help="For 03/04/2026.")] = None,
     decimal_mark: Annotated[Literal[".", ","] | None, typer.Option(help="For 1.234.")] = None,
     negative_side: Annotated[Literal["CR", "DR"] | None, typer.Option(help="For 12.50 CR.")] = None,
+    sheet: Annotated[str | None, typer.Option(metavar="NAME", help="The sheet that holds the rows.")] = None,
     always: Always = False,
     dry_run: DryRun = False,
     config: ConfigOption = None,
 ) -> None:
-    """Settle dates or numbers that can be read in two ways.
+    """Settle dates, numbers or a workbook that can be read in two ways.
 
     Example: feeddock review read-as 17 --date-order dmy --always
     """
     from landing_core.review.actions import ReadAs
 
-    _decide(ids, ReadAs(date_order, decimal_mark, negative_side), dry_run, always)
+    _decide(ids, ReadAs(date_order, decimal_mark, negative_side, sheet or None), dry_run, always)
 
 
 @review.command()

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Annotated, Any, Literal, NamedTuple, Self
 from zoneinfo import available_timezones
 
+import tomlkit
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from landing_core.drafting.draft import FeedDraft
+from landing_core.drafting.draft import FeedDraft, free_name
 from landing_core.settings import Settings
+from landing_core.settings.contacts import Counterparty
 from landing_core.settings.loading import NAME
 from landing_core.settings.reading import MOST_COLUMNS
 from landing_core.settings.source import MailSource
@@ -20,18 +23,33 @@ SOURCE, FORMAT, COLUMNS, EXPECTATION, REVIEW = range(1, 6)
 Line = Annotated[str, Field(max_length=200)]
 Lines = Annotated[list[Annotated[str, Field(max_length=2000)]], Field(max_length=MOST_COLUMNS)]
 
+_MOST_CONTACTS = 5
 _OURS = re.compile(r"(feeddock|sqlite|pg)_.*|.*__history", re.IGNORECASE)
 _CALENDAR = re.compile(r"[A-Za-z]{2,6}(-[A-Za-z0-9]{1,4})?")
 _PASSED_ON = (
-    "counterparty", "subject", "business_date", "date_order", "decimal_mark", "negative_side", "empty", "bad_rows",
-    "table", "load", "timezone",
+    "subject", "business_date", "date_order", "decimal_mark", "negative_side", "empty", "bad_rows", "load", "timezone",
 )  # fmt: skip
-_STEP_OF = dict.fromkeys(("from", "filename", "subject"), SOURCE) | {"columns": COLUMNS}
+_STEP_OF = dict.fromkeys(("from", "filename", "subject", "contacts"), SOURCE) | {"columns": COLUMNS}
 
 
 class Fault(NamedTuple):
     step: int
     sentence: str
+
+
+@dataclass
+class Draft(FeedDraft):
+    newcomer: dict[str, Any] = field(default_factory=dict)  # its counterparty's settings, if that is new too
+
+    def toml(self) -> str:
+        added = {"counterparties": {self.settings["counterparty"]: self.newcomer}} if self.newcomer else {}
+        return f"{super().toml()}\n{tomlkit.dumps(added)}".rstrip() + "\n"
+
+
+def areas(settings: Settings) -> list[str]:
+    """The schemas of the default destination that the engineer already loads feeds into."""
+    tables = (feed.table_name for feed in settings.feeds.values() if not feed.destination)
+    return sorted({table.rpartition(".")[0] for table in tables} - {""})
 
 
 @cache
@@ -49,6 +67,8 @@ class Answers(BaseModel):
     name: Line = ""
     source: Line = ""
     counterparty: Line = ""
+    newcomer: Line = ""  # the name of a new counterparty
+    contacts: Annotated[str, Field(max_length=2000)] = ""
     senders: Annotated[str, Field(max_length=2000)] = ""
     filename: Line = ""
     subject: Line = ""
@@ -66,6 +86,7 @@ class Answers(BaseModel):
     required: list[int] = []  # places in those lists
     key: list[int] = []
 
+    area: Line = ""
     table: Line = ""
     load: Literal["", "append", "snapshot", "upsert"] = ""
     timezone: Line = ""
@@ -102,26 +123,31 @@ class Answers(BaseModel):
         columns = enumerate(zip(self.headers, self.names, self.types, strict=False))
         return ((place, header, name, kind) for place, (header, name, kind) in columns if kind)
 
-    def draft(self) -> FeedDraft:
+    def draft(self) -> Draft:
         columns: dict[str, str | dict[str, Any]] = {}
         for place, header, name, kind in self.kept():
             extras = {"required": place in self.required, "aliases": [header] * (header.lower() != name.lower())}
             given = {setting: value for setting, value in extras.items() if value}
             columns[name] = {"type": kind, **given} if given else kind
-        settings: dict[str, Any] = {name: getattr(self, name) for name in _PASSED_ON}
+        settings: dict[str, Any] = {"counterparty": self.counterparty}
+        # With no `chase`, mail to a new counterparty always waits for a person to press Send.
+        newcomer = _given({"name": self.newcomer, "contacts": _addresses(self.contacts)})
+        if newcomer:
+            settings["counterparty"] = free_name(self.newcomer if self.newcomer.isascii() else self.name, ())
+        settings |= {name: getattr(self, name) for name in _PASSED_ON}
+        settings["table"] = f"{self.area}.{self.table or self.name}" if self.area else self.table
         settings["key"] = [name for place, _, name, _ in self.kept() if place in self.key]
         expect = {"on": self.on, "window": f"{self.opens}-{self.closes}", "late_until": self.late_until}
         expect |= {"lag": "" if self.lag == "0" else self.lag, "holidays": self.holidays.upper()}
-        senders = self.senders.replace(",", " ").split()
-        return FeedDraft(
-            self.name, self.source, self.filename, senders, _given(settings), columns, _given(expect) if self.on else {}
-        )
+        routing = self.name, self.source, self.filename, _addresses(self.senders)
+        return Draft(*routing, _given(settings), columns, _given(expect) if self.on else {}, newcomer=newcomer)
 
     def fault(self, settings: Settings) -> Fault | None:
         """Something that is wrong, with the step that asks for it."""
         if refusal := next(self._refusals(settings), None):
             return refusal  # the settings' own checks look names up, so they see only what has passed these
         try:
+            Counterparty.model_validate(self.draft().newcomer)
             self.draft().feed()
         except ValidationError as failure:
             error = failure.errors()[0]
@@ -134,11 +160,12 @@ class Answers(BaseModel):
 
     def _refusals(self, settings: Settings) -> Iterator[Fault]:
         yield from (Fault(SOURCE, said) for said in self._of_source(settings))
+        yield from (Fault(SOURCE, said) for said in self._of_newcomer(settings))
         yield from (Fault(COLUMNS, said) for said in self._of_columns())
-        yield from (Fault(EXPECTATION, said) for said in self._of_expectation())
+        yield from (Fault(EXPECTATION, said) for said in self._of_expectation(settings))
 
     def _of_source(self, settings: Settings) -> Iterator[str]:
-        senders = self.draft().senders
+        senders = _addresses(self.senders)
         yield from _of_typing(self.filename, self.subject, self.senders)
         if not NAME.fullmatch(self.name):
             yield "A feed's name is up to 50 letters, digits, - and _."
@@ -154,6 +181,18 @@ class Answers(BaseModel):
         if "{" in self.filename and (self.filename.count("*") > 2 or "{part}" in self.filename):
             yield "With {date} in it, a name may have two * at most, and no {part}."
 
+    def _of_newcomer(self, settings: Settings) -> Iterator[str]:
+        if not (draft := self.draft()).newcomer:
+            return
+        known = [name.lower() for key, party in settings.counterparties.items() for name in (key, party.name or key)]
+        yield from _of_typing(self.newcomer, self.contacts)
+        if self.counterparty:
+            yield "Choose a counterparty from the list or name a new one, but not both."
+        if not (self.newcomer and 0 < len(_addresses(self.contacts)) <= _MOST_CONTACTS):
+            yield f"A new counterparty needs a name, and from 1 to {_MOST_CONTACTS} addresses to write to."
+        if self.newcomer.lower() in known or draft.settings["counterparty"] in known:
+            yield "There is already a counterparty of that name. Choose it from the list."
+
     def _of_columns(self) -> Iterator[str]:
         names = [name for _, _, name, _ in self.kept()]
         for name in names:
@@ -164,11 +203,13 @@ class Answers(BaseModel):
         if self.business_date == "header" and not names:
             yield "To find a date above the headings, keep at least one column."
 
-    def _of_expectation(self) -> Iterator[str]:
+    def _of_expectation(self, settings: Settings) -> Iterator[str]:
         table = self.table or self.name
         yield from _of_typing(self.on, self.opens, self.closes, self.lag, self.late_until)
         if not NAME.fullmatch(table) or _OURS.fullmatch(table):
             yield "Choose another name for the table: up to 50 letters, digits and _."
+        if self.area not in ("", *areas(settings)):
+            yield "Choose where the table goes from the list."
         if self.load == "upsert" and "key" not in self.draft().settings:
             yield "To update rows, go back and tick the columns that identify a row."
         if self.timezone not in ("", *zones()):
@@ -178,8 +219,12 @@ class Answers(BaseModel):
 
 
 def _of_typing(*texts: str) -> Iterator[str]:
-    if any("${" in text or not text.isprintable() for text in texts):
-        yield 'Nothing here may hold "${", or a character that cannot be shown.'
+    if any("${" in text or "://" in text or not text.isprintable() for text in texts):
+        yield 'Nothing here may hold "${", a web address, or a character that cannot be shown.'
+
+
+def _addresses(text: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", text)
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

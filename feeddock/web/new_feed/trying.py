@@ -23,7 +23,7 @@ from landing_core.routing.label import Label
 from landing_core.routing.matching import trial
 from landing_core.routing.placement import place
 from landing_core.settings.feed import Feed
-from landing_core.wording import counted, quoted
+from landing_core.wording import counted, listed, quoted
 
 _FILES_TRIED = 3000  # the most recent
 _saving = threading.Lock()
@@ -86,7 +86,10 @@ def save(live: Live, answers: Answers, actor: str) -> FeedDraft:
         except OSError:
             raise UsageError("feeddock may not write to its folder of feeds. Ask whoever looks after it.") from None
         live.refresh()
+    said = f"Created the feed {draft.name}"
+    if draft.newcomer:
+        said += f", and the counterparty {answers.newcomer}, who is written to at {listed(draft.newcomer['contacts'])}"
     with live.dock.manifest.write() as session:
-        record(session, live.dock.now(), actor, "feed_created", f"Created the feed {draft.name}.", draft.name)
+        record(session, live.dock.now(), actor, "feed_created", f"{said}.", draft.name)
     process_all(live.dock, [draft.name], wait=PATIENCE)
     return draft

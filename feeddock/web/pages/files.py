@@ -43,6 +43,7 @@ def show(visit: Visiting, file_id: int, full: bool = False) -> Response:
         entries=lookups.entries_of(dock, story.events),
         text=insides.mail_text(dock, arrival) if shows_text and (full or arrival.size <= _OPENED_UNASKED) else None,
         sheet=insides.sheet_of(dock, file, story.bad_rows) if is_opened else None,
+        sheets=insides.sheets_to_choose(dock, file) if visit.is_editor and not file.pruned_at else [],
         changes=insides.changes(dock, file) if is_opened and has_rival else None,
         loaded=insides.loaded_rows(dock, file) if file.status is Status.LOADED and file.row_count else None,
     )

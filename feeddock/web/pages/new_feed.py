@@ -7,7 +7,7 @@ from pydantic import Field
 
 from feeddock.web import insides, lookups
 from feeddock.web.new_feed import trying
-from feeddock.web.new_feed.answers import COLUMNS, FORMAT, REVIEW, SOURCE, Answers, zones
+from feeddock.web.new_feed.answers import COLUMNS, FORMAT, REVIEW, SOURCE, Answers, areas, zones
 from feeddock.web.transfers import received
 from feeddock.web.visit import Visit, Visiting
 from landing_core.decisions import Decisions
@@ -109,6 +109,7 @@ def _show(visit: Visit, answers: Answers, step: int, error: str = "") -> Respons
         error=error,
         sample=sample,
         zones=zones(),
+        areas=areas(dock.settings),
         sheet=insides.sheet_of(dock, sample, [], limit=6) if step == FORMAT else None,
         profiles={column.header: column for column in described.columns} if described else {},
         why_not=why_not,

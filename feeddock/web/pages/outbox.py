@@ -6,7 +6,7 @@ from fastapi import APIRouter, Form, HTTPException, Response
 
 from feeddock.web.visit import Page, PageNumber, Visiting
 from landing_core.chasing import outbox
-from landing_core.errors import UsageError
+from landing_core.errors import Unavailable, UsageError
 from landing_core.manifest.outbox import UNSENT, Stage
 from landing_core.wording import listed
 
@@ -44,7 +44,10 @@ def save(
         outbox.edit(visit.dock, message_id, subject=subject, body=body, actor=visit.actor)
     if then == "save":
         return visit.done(f"/outbox/{message_id}", "Saved. It has not been sent.")
-    message = outbox.send(visit.dock, message_id, actor=visit.actor)
+    try:
+        message = outbox.send(visit.dock, message_id, actor=visit.actor)
+    except Unavailable as error:  # it says whether the mail will be tried again, so the clerk must read it
+        raise HTTPException(503, str(error)) from None
     return visit.done("/outbox", f"Sent to {listed(message.recipients or ['the team'])}.")
 
 

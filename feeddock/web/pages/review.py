@@ -42,6 +42,7 @@ class Choice(BaseModel):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     decimal_mark: Literal[".", ","] | None = None
     negative_side: Literal["CR", "DR"] | None = None
+    sheet: Text | None = None
     reason: Text = ""
     copy_id: int = 0
     remember: bool = False
@@ -67,7 +68,7 @@ class Choice(BaseModel):
             "assign": actions.Assign(self.feed, self.business_date, self.part),
             "map": actions.MapColumn(self.header, self.column),
             "skip": actions.SkipBadRows(),
-            "read_as": actions.ReadAs(self.date_order, self.decimal_mark, self.negative_side),
+            "read_as": actions.ReadAs(self.date_order, self.decimal_mark, self.negative_side, self.sheet or None),
             "dismiss": actions.Dismiss(self.reason),
             "roll_back": actions.RollBack(self.reason),
             "use_copy": actions.UseCopy(self.copy_id),

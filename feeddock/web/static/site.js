@@ -105,6 +105,8 @@ addEventListener("pageshow", () => {
 });
 
 document.addEventListener("DOMContentLoaded", () => {
+  const section = one("#sections [aria-current]"); // a phone shows only some of them
+  if (section) section.parentElement.scrollLeft = section.offsetLeft - innerWidth / 2;
   carryOnSearching();
   if (!one("[data-refresh]")) return;
   for (const region of all("[data-live]")) drawn.set(region.id, region.innerHTML);
