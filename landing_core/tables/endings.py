@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
@@ -41,14 +41,14 @@ class Widths:
         ).to_series()
 
 
-def check_ending(batch: Batch, readers: Sequence[ColumnReader], complaints: Mapping[str | None, pl.Series]) -> None:
+def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Series | None) -> None:
     """Many whole files lack a last line end, so that alone proves nothing: the last row must look cut as well."""
     assert batch.widths is not None
     last, width = batch.cells.height - 1, batch.widths[-1]
     row = batch.as_written(last)
     if width == OPEN_QUOTE:
         sign = "stops inside an open quote"
-    elif None in complaints and "too few" in (complaints[None][-1] or ""):
+    elif ragged is not None and "too few" in (ragged[-1] or ""):
         sign = f"is incomplete, with too few fields ({width})"
     elif (reader := next((r for r in readers if r.place == width - 1), None)) and _looks_cut(batch, reader):
         sign = f"stops at {quoted(row[-1] or '')}, where the other rows' {reader.name} goes on"

@@ -76,16 +76,19 @@ class Sieve:
         def tally(index: int) -> Tally:
             return base.plus(counts[index], {name: running[index] for name, running in sums.items()})
 
-        data, doubtful = [], []
+        data: list[int] = []
+        doubtful, set_apart = [], set()
         suspects = zip(
             is_suspect.arg_true(), cells.filter(is_suspect).rows(), traits.filter(is_suspect).rows(), strict=True
         )
         for index, row, trait in suspects:
             figures = {name: figure for name, values in numbers.items() if (figure := values[index]) is not None}
-            follows_gap = index > 0 and is_blank[index - 1]
+            is_set_apart = index in set_apart or (index > 0 and is_blank[index - 1])
             kind = self._judge(
-                Suspect(batch.first_row + index, row, figures, index > end, follows_gap, *trait), tally(index)
+                Suspect(batch.first_row + index, row, figures, index > end, is_set_apart, *trait), tally(index)
             )
+            if kind is not Kind.DATA:
+                set_apart.add(index + 1)
             if kind is not Kind.FURNITURE:
                 data.append(index)
                 base = base.plus(1, {name: figures.get(name) for name in numbers})
@@ -106,16 +109,18 @@ class Sieve:
             return Kind.FURNITURE
         if self._may_have_totals and (kind := self._judge_as_total(suspect, above)):
             return kind
-        if not self._may_have_notes or suspect.figures:
+        if not self._may_have_notes:
             return Kind.DATA
-        if (
+        if not suspect.figures and (
             all(re.search(labels.RULE, cell) for cell in filled)
             or (suspect.is_note and (is_footer or len(filled) == 1))
             or (len(filled) == 1 and not above.rows and re.search(labels.NIL_RETURN, filled[0]))
-            or (suspect.is_odd and is_footer and (suspect.follows_gap or filled[0].count(" ") >= 3))
+            or (suspect.is_odd and is_footer and (suspect.is_set_apart or filled[0].count(" ") >= 3))
         ):
             return Kind.FURNITURE
-        return Kind.DOUBTFUL if suspect.is_odd else Kind.DATA
+        # A line of tax under the total, or a second table under the first.
+        is_below_the_table = is_footer and suspect.is_set_apart and suspect.is_stunted and above.rows > 0
+        return Kind.DOUBTFUL if is_below_the_table or (suspect.is_odd and not suspect.figures) else Kind.DATA
 
     def _is_repeated(self, suspect: Suspect) -> bool:
         """A title or the header again, as at the top of each page."""
@@ -135,17 +140,21 @@ class Sieve:
     def _judge_as_total(self, suspect: Suspect, above: Tally) -> Kind | None:
         """By its label, by what it lacks, and by whether it adds up. None if it is no totals row."""
         label, figures = suspect.label and suspect.label[:_LONGEST_LABEL], suspect.figures
-        spans = [span for span in self.totals.spans(above) if span.rows and any(figures.values())]
+        spans_above = [span for span in self.totals.spans(above) if span.rows]
+        spans = spans_above if any(figures.values()) else []
         adds_up = any(not span.unexplained(figures) for span in spans)
         has_a_sum = any(span.rows > 1 and any(figures[name] for name in span.summed(figures)) for span in spans)
         if label is None:
-            is_no_accident = adds_up and (len(figures) > 1 or above.rows > 3)
-            is_total = suspect.is_bare and has_a_sum and (suspect.is_at_end or is_no_accident)
-            # "All depots", or a total in a language that is not known here.
-            if suspect.is_thin and suspect.word_count == 1 and suspect.is_at_end and has_a_sum:
-                if not is_no_accident:
-                    return Kind.DOUBTFUL
-                is_total = True
+            is_telling = len(figures) > 1 or above.rows > 3
+            # A lone word may be "All depots", or a label in a language that is not known here.
+            is_foot = suspect.is_at_end and suspect.is_thin and suspect.word_count <= 1
+            if suspect.is_bare:
+                is_total = (has_a_sum and is_foot) or (adds_up and is_telling and (has_a_sum or is_foot))
+            else:
+                is_total = is_foot and has_a_sum and adds_up and is_telling
+            is_too_large = is_telling and suspect.is_stunted and above.is_outweighed_by(figures)
+            if is_foot and not is_total and (has_a_sum or is_too_large):
+                return Kind.DOUBTFUL
         elif re.search(labels.IS_AVERAGE, label):
             return Kind.FURNITURE if suspect.is_at_end and not suspect.word_count else None
         elif re.search(labels.IS_TOTAL, label):
@@ -156,6 +165,14 @@ class Sieve:
         else:
             is_unlike_data = suspect.is_thin or not suspect.word_count or len(figures) > 1
             is_total = adds_up and (suspect.is_bare or (has_a_sum and is_unlike_data))
+        if is_total and not figures and self._misstates_a_sum(suspect, spans_above):
+            return Kind.DOUBTFUL
         if is_total:
             self.totals.claim(suspect.row, above, figures)
         return Kind.FURNITURE if is_total else None
+
+    def _misstates_a_sum(self, suspect: Suspect, spans: Sequence[Tally]) -> bool:
+        """As in "Total: £1,720.75", where the amount is not under its column."""
+        texts = (suspect.cells[reader.place] or "" for reader in self._readers if reader.column.kind == "text")
+        amounts = [amount for text in texts for amount in re.findall(labels.AMOUNT, text[:_LONGEST_LABEL])]
+        return bool(amounts and spans and self._numbers) and not any(span.shows_any(amounts) for span in spans)

@@ -172,6 +172,12 @@ def _say_missing(missing: Sequence[str], others: Sequence[str], header: Header) 
     said = f"The header lacks the {'column' if len(missing) == 1 else 'columns'} {_some(missing)}."
     if not header.places:
         said = f"No row of the file is a header with the columns {_some(missing)}."
+    for cell in others:
+        if sum(spellings(name)[2] in spellings(cell[:2000])[2] for name in missing) > 2:
+            return (
+                f"{said} Their names stand together in one cell, {quoted(cell)}. Set the feed's delimiter if it is an "
+                "unusual one, or ask the sender for a file with each value in a cell of its own."
+            )
     guesses = [f'{quoted(near)} may be "{name}"' for name in missing[:5] if (near := near_miss(name, others))]
     if guesses:
         return f"{said} {listed(guesses)}: if so, add it to that column's aliases."

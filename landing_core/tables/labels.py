@@ -6,9 +6,15 @@ _TOTAL = (
     r"|zwischensumme|razem|итого|合計|合计"
 )
 _AVERAGE = "average|avg|mean|durchschnitt|moyenne"
+_OTHER_FIGURE = (
+    "overall|summary|median|max|maximum|min|minimum"
+    "|(?:opening|closing) balance|(?:balance )?(?:brought|carried) forward"
+)
 _ROWS = "(?:row|record|line)s?"
 
-MAY_BE_TOTAL = rf"(?i:^\W{{0,4}}(?:{_TOTAL}|{_AVERAGE})(?:\W|$)|(?:^|\W)(?:{_TOTAL})[ :*]{{0,4}}$)"
+MAY_BE_TOTAL = (
+    rf"(?i:^\W{{0,4}}(?:{_TOTAL}|{_AVERAGE})(?:\W|$)|(?:^|\W)(?:{_TOTAL})[ :*]{{0,4}}$|^(?:{_OTHER_FIGURE}):?$)"
+)
 # "Total for Leeds" is a label, "Total Leeds" may be one, and "Total Ltd" is a customer.
 IS_TOTAL = (
     rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
@@ -22,9 +28,10 @@ ROW_COUNT = (
     r"|trailer|trl|footer|eof)(?:[ :=]+[0-9]|\W*$)"
     r"|^\W{0,9}(?:total\W+)?[0-9][0-9,]* (?:row|record)(?:s|\(s\))?(?: [a-z]+)?\W*$)"
 )
+AMOUNT = r"(?:^|[^0-9.,])([0-9]+(?:[.,][0-9]{3})*[.,][0-9]{2})(?:$|[^0-9.,%])"
 RULE = r"^[-=_*+~` ]{3,}$"
 NOTE = (
-    r"(?i:^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
+    r"(?i:^# [a-z]|^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
     r"(?:\s*:| (?:by|on|at|from|with|date|[0-9]))|page [0-9]|end of (?:report|file|data|list|export|statement)|end\W*$"
     r"|(?:source|notes?|disclaimer)\s*:|(?:strictly |private and )?confidential(?:\W*$|\s*[-–:,.])|copyright |©"
     r"|all (?:amounts|prices|figures) ))"

@@ -19,6 +19,7 @@ from landing_core.tables.values import reader_for
 from landing_core.tables.values.base import Context, Parsed
 from landing_core.tables.values.conventions import TwoWayReader
 
+_DOUBTFUL = 'is not data: it looks like a heading, a note or a wrong total. If it is data, set footers = "none"'
 _NO_TEXT = pl.Series("_rescued", [None], pl.String)
 
 
@@ -77,15 +78,13 @@ class RowReader:
         else:
             is_data, doubtful = self._sieve.sift(batch, parsed)
             if doubtful:
-                said = complaints.get(None, _NO_TEXT.new_from_index(0, len(is_data)))
-                complaints[None] = said.scatter(
-                    doubtful, "is not data: it looks like a heading, a note or a wrong total"
-                )
+                said = _NO_TEXT.new_from_index(0, len(is_data)) if ragged is None else ragged.clone()
+                complaints[None] = said.scatter(doubtful, _DOUBTFUL)
         for reader in self._readers:
             if (faults := check(reader, parsed[reader.name])) is not None:
                 complaints[reader.name] = faults
         if batch.is_unterminated and batch.cells.height and (is_data is None or is_data[-1]):
-            check_ending(batch, self._readers, complaints)
+            check_ending(batch, self._readers, ragged)
 
         is_kept = is_data
         if complaints:

@@ -10,7 +10,7 @@ from landing_core.tables.grid import Row
 from landing_core.tables.totals import Number
 from landing_core.tables.values.base import ColumnReader
 
-_FOOT = 10  # the last rows, where a total may bear any label
+_FOOT = 40  # the last rows, where a total may bear any label
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,12 @@ class Suspect:
     cells: Row
     figures: Mapping[str, Number]  # what it has in the number columns
     is_at_end: bool  # no plain data follows
-    follows_gap: bool
+    is_set_apart: bool  # the row above is not known for data either
     label: str | None  # a cell that reads like the label of a total
     word_count: int  # its filled columns that are not numbers, the label aside
     is_thin: bool  # it lacks one of those that the other rows tend to have
     is_sparse: bool  # about half of its cells are empty, or more
+    is_stunted: bool  # it is sparse among mostly full rows, and lacks a column that they all have
     is_note: bool  # it starts as a footer does, and no fuller row starts so
     is_odd: bool  # it is one cell, much wordier than the others of its column
 
@@ -42,8 +43,14 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     `starts` are the cells, in lower case, that a repeated title or header would start with.
     """
     nulls = cells.null_count().row(0)
+
+    def is_usual(place: int) -> bool:
+        return bool(nulls[place] * 3 <= cells.height * 2)
+
     wordy = [reader.place for reader in readers if not reader.column.is_number]
-    usual = [place for place in wordy if nulls[place] * 3 <= cells.height * 2]
+    if not any(map(is_usual, wordy)):  # in a table of numbers, the first names the row
+        wordy = [*{0, *wordy}]
+    usual = list(filter(is_usual, wordy))
     texts = [reader.place for reader in readers if reader.column.kind == "text"]
     first, filled, label = pl.col("first"), pl.col("filled"), pl.col("label")
     rows = cells.with_columns(first=pl.coalesce(pl.all()), filled=pl.sum_horizontal(pl.all().is_not_null()))
@@ -56,18 +63,23 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     # Counting spaces is dear, and most batches have no lone cell to count them for.
     places = range(min(cells.width, 3) if width >= 3 and (rows["filled"] == 1).any() else 0)
     spaces = [pl.nth(place).str.count_matches(" ", literal=True) for place in places]
+    is_full = ~pl.col("is_sparse")
+    gaps = (pl.nth(place).is_null() for place in usual)
+    lacks_a_fixture = pl.any_horizontal(False, *(gap & ~(gap & is_full).any() for gap in gaps))
     traits = rows.select(
         "label",
         word_count=pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy)),
         is_thin=pl.col("is_thin"),
         is_sparse=pl.col("is_sparse"),
-        is_note=pl.col("says_note") & ~(pl.col("says_note") & ~pl.col("is_sparse")).any(),
+        is_stunted=~is_full & lacks_a_fixture & (is_full.sum() * 2 >= (filled > 0).sum()),
+        is_note=pl.col("says_note") & ~(pl.col("says_note") & is_full).any(),
         is_odd=(filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
     ).with_columns(pl.selectors.boolean().fill_null(False))
+    is_in_foot = pl.int_range(pl.len()) >= cells.height - _FOOT
     is_suspect = pl.any_horizontal(
         label.is_not_null() & ((label == first) | pl.col("is_thin")),
         pl.col("is_thin") & (pl.col("word_count") == 0),
-        pl.col("is_thin") & (pl.col("word_count") == 1) & (pl.int_range(pl.len()) >= cells.height - _FOOT),
+        (pl.col("is_thin") & (pl.col("word_count") == 1) | pl.col("is_stunted")) & is_in_foot,
         first.str.to_lowercase().is_in(starts),
         first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}"),
         "is_note",

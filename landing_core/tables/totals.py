@@ -1,7 +1,7 @@
 """Keep running sums of the data rows, and hold totals rows, row counts and trailers against them."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -36,6 +36,15 @@ class Tally:
         """The columns whose stated figure is their sum."""
         return [name for name, figure in stated.items() if _same(figure, self.sums[name])]
 
+    def shows_any(self, amounts: Iterable[str]) -> bool:
+        """Whether one of those has the digits of a sum, however it is punctuated."""
+        sums = (f"{total:.2f}" if isinstance(total, float) else str(total) for total in self.sums.values())
+        return not set(map(_digits, sums)).isdisjoint(map(_digits, amounts))
+
+    def is_outweighed_by(self, stated: Mapping[str, Number]) -> bool:
+        """Whether each figure is at least the sum of several rows, as a total is once some of its rows are lost."""
+        return self.rows > 2 and bool(stated) and all(figure >= self.sums[name] > 0 for name, figure in stated.items())
+
     def unexplained(self, stated: Mapping[str, Number]) -> list[str]:
         """Beside one true sum, a totals row may show a mean for prices and a count for ids."""
         summed = self.summed(stated)
@@ -46,6 +55,10 @@ class Tally:
             return self.rows > 1 and (figure == self.rows or abs(figure - self.sums[name] / self.rows) <= step)
 
         return [name for name in stated if name not in summed and not (summed and is_mean_or_count(name))]
+
+
+def _digits(number: str) -> str:
+    return "".join(filter(str.isdecimal, number)).strip("0")
 
 
 def _same(a: Number, b: Number) -> bool:

@@ -61,7 +61,8 @@ def test_the_same_rows_come_from_any_dialect(content):
 @pytest.mark.parametrize(
     ("encoding", "depot"),
     [("cp1252", name) for name in ("Lübeck", "Århus", "Straße", "Genève", "Café", "Nîmes", "King’s", "€ zone", "Forlì")]
-    + [("cp1250", "Łódź Białystok"), ("cp1251", "Москва Казань"), ("cp932", "東京大阪支店")],
+    + [("cp1250", "Łódź Białystok"), ("cp1251", "Москва Казань"), ("cp932", "東京大阪支店")]
+    + [("cp850", "Düsseldorf Köln"), ("mac_roman", "Zürich")],
 )
 def test_a_small_file_in_an_older_encoding_keeps_its_letters(encoding, depot):
     assert rows(TEXT.replace("Leeds", depot).encode(encoding))[0][1] == depot
@@ -79,6 +80,18 @@ def test_any_few_western_names_keep_their_letters():
 def test_the_first_accent_may_lie_far_into_a_file_on_disk(tmp_path):
     (path := tmp_path / "file").write_bytes((HEADER + many(12_000) + "X,Lübeck,1,1.00,2026-09-14\n").encode("cp1252"))
     assert rows(path, scratch=tmp_path)[-1][1] == "Lübeck"
+
+
+@pytest.mark.parametrize("between", [0, 12_000])
+def test_utf8_with_a_stray_byte_is_stopped_rather_than_garbled(between):
+    good = HEADER + "X,Zürich,1,1.00,2026-09-14\n" + many(between)
+    stopped = stop(good.encode() + "Y,Köln,1,1.00,2026-09-14\n".encode("cp1252"))
+    assert "not all in one encoding" in stopped.message
+    assert "Y,K\ufffdln" in stopped.message
+
+
+def test_a_header_that_was_not_split_is_called_so():
+    assert "together in one cell" in stop("".join(f'"{line}"\n' for line in TEXT.splitlines())).message
 
 
 def test_settings_pin_the_encoding_the_delimiter_and_the_header():

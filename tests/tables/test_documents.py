@@ -157,3 +157,24 @@ def test_parquet_is_read_in_batches_and_meets_the_same_checks(monkeypatch):
     assert "decimal places" in stop(target.getvalue(), {"a": "decimal(6,2)"}).message
     assert stop(target.getvalue()[:-20]).reason is Reason.TRUNCATED
     assert stop(target.getvalue()[:20] + target.getvalue()[-20:]).reason is Reason.UNREADABLE
+
+
+@pytest.mark.parametrize("said", ['"count": 2', '"totalCount": 90', '"has_more": true', '"meta": {"total_count": 2}'])
+def test_one_page_of_a_longer_answer_is_incomplete(said):
+    assert stop(f'{{{said}, "data": [{{"a": "x"}}]}}', {"a": "text"}).reason is Reason.TRUNCATED
+
+
+def test_a_wrapper_whose_count_is_true_or_of_something_else_is_read():
+    said = '"count": 1, "has_more": false, "total": 90, "parcels": {"count": 9}'
+    assert rows(f'{{{said}, "data": [{{"a": "x"}}]}}', {"a": "text"}) == [["x"]]
+
+
+def test_a_header_and_its_rows_may_be_two_html_tables():
+    page = "<table><tr><th>a<th>b</table><table><tr><td>x<td>1<tr><td>y<td>2</table>"
+    assert rows(page, {"a": "text", "b": "integer"}) == [["x", 1], ["y", 2]]
+
+
+def test_a_footnote_mark_or_a_comment_is_no_part_of_an_html_value():
+    page = "<table><tr><th>a<th>b<tr><td><comment>check</comment>m<sup>2</sup><td>12<sup>1</sup></table>"
+    assert rows(page, {"a": "text", "b": "text"}) == [["m²", "12¹"]]
+    assert "not a whole number" in stop(page, {"a": "text", "b": "integer"}).message

@@ -3,7 +3,7 @@
 import pytest
 
 from landing_core.outcomes import Reason
-from tests.tables.reading import BODY, HEADER, ROWS, read, rows, stop
+from tests.tables.reading import BODY, COLUMNS, HEADER, ROWS, read, rows, stop
 
 TEXT = HEADER + BODY
 ONE, TWO, THREE = BODY.splitlines(keepends=True)
@@ -37,6 +37,11 @@ PAIRS = {"customer": "text", "amount": "decimal(8,2)"}
             "Record count,3\n",
             "TRAILER,20260914,000003\n",
             "EOF\n",
+            "Total: £1720.75\n",
+            "Total,1720.75\n",
+            "Total for 14.09.26\n",
+            "# exported\n",
+            "Notes:,,,,\nAmounts exclude VAT,,,,\n",
         )
     ]
     + [
@@ -63,6 +68,13 @@ def test_furniture_is_left_out(content):
         ("Leeds Total,,1,9.00,\n", "wrong total"),
         ("Total records: 4\n", "control count of 4"),
         ("All depots,,22,9.00,\n", "wrong total"),
+        ("Both sites,,23,1820.75,\n", "wrong total"),
+        ("Total: £1820.75\n", "wrong total"),
+        ("Total,1820.75\n", "wrong total"),
+        ("Max,,12,1204.50,\n", "Row 5 is not data"),
+        ("Closing balance,,,9.00,\n", "Row 5 is not data"),
+        ("Total,,22,1720.75,\nVAT,,,344.15,\n", "Row 6 is not data"),
+        ("\nDepot,Count,,,\nLeeds,1,,,\n", "2 bad rows"),
         ("TRL,4\n", "control count of 4"),
         ("North region,,,,\n" + ONE, "Row 5 is not data"),
         ("depot,consignment,pallets,amount,despatched\n" + ONE, "second header"),
@@ -96,6 +108,25 @@ def test_with_only_names_and_amounts_the_sums_decide():
     assert len(rows(text, PAIRS)) == len(rows(text + "Total,7.50\n", PAIRS)) == 3
     assert len(rows(text + "September total,7.50\n", PAIRS)) == len(rows(text + ",7.50\n", PAIRS)) == 3
     assert "the total is 9.00" in stop(text + "Total,9.00\n", PAIRS).message
+
+
+def test_a_totals_row_without_a_label_is_known_where_nothing_is_required():
+    numbers = {"id": "integer", "cases": "integer", "amount": "decimal(8,2)"}
+    text = "id,cases,amount\n1,2,3.50\n2,4,1.00\n3,1,1.00\n"
+    assert len(rows(text + ",7,5.50\n", numbers)) == 3
+    assert len(rows(text + ",1,2.00\n", numbers)) == 4
+    assert len(rows(TEXT + ",,22,1720.75,\n", {"amount": "decimal(8,2)"})) == 3
+    assert rows(HEADER + ONE + ",,12,1204.50,\n", COLUMNS | {"consignment": "text"}) == ROWS[:1]
+
+
+def test_a_large_last_row_is_data():
+    text = "customer,note,cases,amount\nA,x,1,1.00\nB,,1,1.00\nC,y,1,1.00\nD,z,1,1.00\nE,,50,50.00\n"
+    assert len(rows(text, PAIRS | {"note": "text", "cases": "integer"})) == 5
+
+
+def test_a_blank_row_does_not_set_an_ordinary_row_apart():
+    assert rows(HEADER + ONE + "\n" + TWO + "\n" + THREE) == ROWS
+    assert len(rows(HEADER + "CN-8,Ayr,,,\n\nCN-9,,1,,\n\nCN-10,,,,2026-09-14\n")) == 3
 
 
 def test_a_feed_may_say_that_every_row_is_data():

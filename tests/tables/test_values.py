@@ -250,3 +250,8 @@ def test_a_pinned_format_is_the_only_one():
     ]
     assert "%d/%m/%Y" in stop(*column("date", "2026-09-14"), date_format="%d/%m/%Y").message
     assert stop(*column("date", "14/09/26"), date_format="%d/%m/%Y").reason is Reason.BAD_VALUES
+
+
+def test_a_dash_may_stand_for_no_cents_or_for_zero():
+    assert values("decimal(8,2)", "5,-", "-1.204,--", "3,50-", "- €") == ["5.00", "-1204.00", "-3.50", "0.00"]
+    assert values("decimal(8,2)", " £-   ", "£-5.25", "£5.-") == ["0.00", "-5.25", "5.00"]

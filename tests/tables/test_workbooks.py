@@ -160,6 +160,34 @@ def test_an_id_keeps_the_zeros_that_its_format_shows():
     assert one_column("text", 123, 4567, 89, write=lambda lines: xlsx(lines, change=pad)) == ["00123", "004-567", "89"]
 
 
+def test_an_id_keeps_its_zeros_in_the_older_and_the_open_format_too():
+    def pad(sheet):
+        for row, (number, code) in enumerate([(123, "00000"), (4567, r"000\-000"), (2**31 + 1, "0" * 12)], 1):
+            for place in (1, 2):  # neighbours share a record
+                sheet.write(row, place, number, xlwt.easyxf(num_format_str=code))
+
+    shown = one_column("text", 1, 2, 3, 89, write=lambda lines: xls(lines, pad))
+    assert shown == ["00123", "004-567", "002147483649", "89"]
+    content = ods([["id", "value"], [123, 5.25]])
+    for old, new in ((b">123<", b">00123<"), (b">5.25<", b">05<")):
+        content = edited(content, "content.xml", old, new)
+    assert rows(content, {"id": "text", "value": "decimal(4,2)"}) == [["00123", "5.25"]]
+
+
+@pytest.mark.parametrize("write", [xlsx, xls, ods])
+def test_a_long_fraction_in_a_text_column_keeps_its_digits(write):
+    assert one_column("text", 53.80075512345, write=write) == ["53.80075512345"]
+
+
+def test_every_part_of_a_long_sheet_is_searched(monkeypatch):
+    monkeypatch.setattr("landing_core.tables.formats.surveys.xlsx._PART", 500)
+    for bad in range(0, 30, 7):
+        lines = [[f"CN-{n}", "Ayr", "#REF!" if n == bad else 1] for n in range(30)]
+        assert stop(xlsx([NAMES, *lines])).problems[0].row == bad + 2
+    content = xlsx([NAMES, *CELLS * 10], change=lambda book: book.active.merge_cells("B2:B3"))
+    assert rows(content)[1][1] == "Leeds"
+
+
 def test_a_merged_name_reaches_each_row_and_a_merged_amount_counts_once():
     def merge(book):
         book.active.merge_cells("B2:B3")

@@ -15,6 +15,8 @@ from landing_core.tables.limits import DOCUMENT_BYTES, check_extent, check_size,
 from landing_core.wording import quoted
 
 _LINE_BREAK = "\ue000"  # stands for <br> while the page's own line ends are turned into spaces
+_LINES = "tr | thead/tr | tbody/tr | tfoot/tr | form/tr"
+_RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 
 
@@ -27,9 +29,11 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
         raise _not_the_export(etree.Element("html"))
     if any("depth" in entry.message for entry in parser.error_log):
         raise too_deep()
-    etree.strip_elements(page, "script", "style", with_tail=False)
+    etree.strip_elements(page, "script", "style", "comment", with_tail=False)
     for element in page.iter("br", "p", "div", "li"):
         element.tail = _LINE_BREAK + (element.tail or "")
+    for element in page.iter("sup"):  # a footnote's mark is no digit of the number before it
+        element.text = element.text and element.text.translate(_RAISED)
     tables = list(page.iter("table"))
     # The parser closes whatever is left open, so a page that was cut off would look whole.
     if tables and source.lower().rfind(b"</table") < source.lower().rfind(b"<td"):
@@ -38,7 +42,7 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
     notes = [note[:200] for element in page.iter("title", "h1", "h2", "h3", "caption") if (note := _text(element))]
     has_table = False
     for place in wanted(names, reading) if tables else ():
-        rows, merges = _rows(tables[place])
+        rows, merges = _rows(_lines(tables[place], tables[place + 1 : place + 2]))
         grid = grid_of("an HTML table", Batch(frame_of(rows)), name=names[place], notes=notes[:20], merges=merges)
         if find_header(grid.top, reading).places or (not reading.columns and not _asks_for_password(page)):
             has_table = True
@@ -61,13 +65,20 @@ def _not_the_export(page: etree._Element) -> Stop:
     )
 
 
-def _rows(table: etree._Element) -> tuple[list[list[str | None]], list[Merge]]:
+def _lines(table: etree._Element, following: list[etree._Element]) -> list[etree._Element]:
+    """A grid that scrolls under a fixed header is two tables: the header alone, then the rows."""
+    own, more = table.xpath(_LINES), [line for other in following for line in other.xpath(_LINES)]
+    is_split = len(own) == 1 and more and len(own[0]) == len(more[0]) > 1 and more[0].find("th") is None
+    return [*own, *more] if is_split else list(own)
+
+
+def _rows(lines: list[etree._Element]) -> tuple[list[list[str | None]], list[Merge]]:
     """A cell that spans several places has its text in the first, as in a workbook."""
     rows: list[list[str | None]] = []
     merges: list[Merge] = []
     covered_until: dict[int, int] = {}  # by place, the last row that a cell from above reaches
     written = spanned = 0
-    for number, line in enumerate(table.xpath("tr | thead/tr | tbody/tr | tfoot/tr | form/tr"), 1):
+    for number, line in enumerate(lines, 1):
         row: list[str | None] = []
         for cell in line.iterchildren("td", "th"):
             while covered_until and covered_until.get(len(row), 0) >= number:

@@ -14,7 +14,7 @@ from landing_core.settings.reading import Reading
 from landing_core.tables.grid import Batch, Grid, grid_of
 from landing_core.tables.header import Matcher
 from landing_core.tables.limits import MOST_NESTING, check_extent, too_deep
-from landing_core.wording import listed, quoted
+from landing_core.wording import counted, listed, quoted
 
 Record = dict[str, Any]
 Steps = tuple[str, ...]
@@ -22,6 +22,8 @@ OWN_TEXT = ""  # the key for the text of an XML element that has attributes too
 
 _SAMPLE = 200
 _MOST_PATHS = 1000
+_COUNT = re.compile("(?i)count|(?:record|row|total)_?count|total_?(?:records|rows|results)")
+_HAS_MORE = re.compile("(?i)has_?(?:more|next(?:_?page)?)")
 _IS_NUMBER = "\0"  # ends the name of a column that says which cells of another were numbers
 
 
@@ -40,8 +42,30 @@ def document_grid(format: str, document: Any, reading: Reading) -> Grid:
             f'The file has nothing at "{reading.records}", where its records should be. '
             "Correct the feed's records path, or ask the sender what has changed.",
         )
+    if path:
+        _check_is_whole(document, path, len(records))
     notes = [f"{name}: {value}"[:200] for name, value in _scalars(document)] if path else []
     return records_grid(format, [_by_row(records)], reading, notes)
+
+
+def _check_is_whole(document: Any, path: Steps, count: int) -> None:
+    """One page of a longer answer says so, beside its records."""
+    [wrapper, *others] = _follow(document, path[:-1]) or [None]
+    for name, value in () if others else _about_the_list(wrapper):
+        is_short = _COUNT.fullmatch(name) and re.fullmatch("[0-9]{1,18}", str(value)) and int(value) > count
+        if is_short or (_HAS_MORE.fullmatch(name) and value in (True, "true")):
+            raise Stop(
+                Reason.TRUNCATED,
+                f"The file is incomplete: it has {counted(count, 'record')}, but its {quoted(name)} is "
+                f"{str(value).lower()}. Ask the sender for all of them in one file.",
+            )
+
+
+def _about_the_list(wrapper: Any) -> Iterator[tuple[str, str | bool]]:
+    yield from _scalars(wrapper, depth=1)
+    for key in ("meta", "paging", "pagination"):
+        for part in _children(wrapper, key):
+            yield from _scalars(part)
 
 
 def records_grid(format: str, blocks: Iterable[Sequence[Any]], reading: Reading, notes: Sequence[str] = ()) -> Grid:
@@ -169,9 +193,9 @@ def _only_empty_list(document: Any) -> Steps | None:
     return found[0] if len(found) == 1 else None
 
 
-def _scalars(node: Any, depth: int = 3) -> Iterator[tuple[str, str]]:
+def _scalars(node: Any, depth: int = 3) -> Iterator[tuple[str, str | bool]]:
     for key, value in node.items() if isinstance(node, dict) and depth else ():
-        yield from [(key, value)] if isinstance(value, str) else _scalars(value, depth - 1)
+        yield from [(key, value)] if isinstance(value, str | bool) else _scalars(value, depth - 1)
 
 
 def _exploded(records: Sequence[Record], path: str | None) -> Sequence[Record]:

@@ -9,10 +9,18 @@ from uuid import uuid4
 
 from landing_core.content import Content, head, reader
 from landing_core.outcomes import Reason, Stop
+from landing_core.wording import inert, quoted
 
 _BLOCK = 1 << 16
 # Where chardet only guesses, what Excel writes in the West is given these odds over the other encodings.
 _USUAL, _ODDS, _MORE_THAN_A_GUESS = "Windows-1252", 10, 0.05
+_IN_USE = [
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+    *(f"cp{page}" for page in (850, 874, 932, 949, *range(1250, 1259))),
+    *(f"iso8859-{part}" for part in (*range(1, 11), 13, 14, 15, 16)),
+    *("mac-roman", "gb18030", "big5hkscs", "euc_jis_2004", "shift_jis_2004", "euc_kr", "koi8-r"),
+]
+_ASCII = re.compile(r"[\x00-\x7f]+")
 _BETWEEN_WORDS = re.compile(rb"[\x00-/;]+")
 _OLD_MAC = re.compile(rb"[^\r\n]*\r+[^\r\n]")
 
@@ -32,12 +40,19 @@ def as_utf8(content: Content, encoding: str | None, scratch: Path) -> Content:
             with copy.open("w", encoding="utf-8", newline="") as target:
                 shutil.copyfileobj(source, target)
             return copy
-    except UnicodeError:
+    except UnicodeError as error:
         raise Stop(
             Reason.UNREADABLE,
-            f"The file is damaged or cut off, or its text is not all in one encoding ({encoding}). "
+            f"The file is damaged or cut off, or its text is not all in one encoding ({encoding}){_near(error)}. "
             "Ask the sender to save it as UTF-8, or give the feed the right encoding.",
         ) from None
+
+
+def _near(error: UnicodeError) -> str:
+    if not isinstance(error, UnicodeDecodeError) or error.encoding != "utf-8":
+        return ""
+    around = error.object[max(error.start - 20, 0) : error.end + 20].decode(errors="replace")
+    return f", near {quoted(inert(around))}"
 
 
 def _sample_unless_utf8(content: Content) -> bytes | None:
@@ -46,26 +61,29 @@ def _sample_unless_utf8(content: Content) -> bytes | None:
         block = stream.read(_BLOCK)
         if b"\0" in block[:8]:  # UTF-16 of plain letters would pass for UTF-8
             return block
-        decoder = codecs.getincrementaldecoder("utf-8")()
+        decoder, last_accented = codecs.getincrementaldecoder("utf-8")(), ""
         while block:
             following = stream.read(_BLOCK)
             try:
-                decoder.decode(block, final=not following)
+                text = decoder.decode(block, final=not following)
             except UnicodeDecodeError:
-                return block + following
-            block = following
+                return last_accented.encode() + block + following
+            block, last_accented = following, last_accented if text.isascii() else text
     return None
 
 
 def _detect(sample: bytes) -> str:
     import chardet
 
-    # chardet knows prose. Among a table's codes and figures it takes "Besançon" for Chinese, so it is shown only the
-    # words in question. UTF-16, and markup that may declare its encoding, it must see whole.
-    if b"\0" not in sample and not sample.startswith(b"<"):
-        sample = b" ".join(word for word in dict.fromkeys(_BETWEEN_WORDS.split(sample)) if not word.isascii())
-    in_use = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO
-    ranked = chardet.detect_all(sample, ignore_threshold=True, encoding_era=in_use, prefer_superset=True)
+    if b"\0" not in sample:
+        # UTF-8 with stray bytes is still UTF-8, and must fail as such. Any other reading garbles its good letters.
+        letters = _ASCII.sub("", sample.decode(errors="replace"))
+        if letters.startswith("\ufeff") or letters.count("\ufffd") * 2 <= len(letters):
+            return "utf-8"
+        # chardet knows prose, and among codes and figures takes "Besançon" for Chinese. Markup may name its encoding.
+        if not sample.startswith(b"<"):
+            sample = b" ".join(word for word in dict.fromkeys(_BETWEEN_WORDS.split(sample)) if not word.isascii())
+    ranked = chardet.detect_all(sample, ignore_threshold=True, include_encodings=_IN_USE, prefer_superset=True)
     best, confidence = ranked[0]["encoding"], ranked[0]["confidence"]
     if best is None:
         raise Stop(Reason.UNREADABLE, "The file is neither text nor a workbook. Ask the sender for CSV or Excel.")

@@ -18,8 +18,9 @@ from landing_core.wording import first_line
 
 _LONG_NUMBER = r"^-?[0-9]{16,}$"
 _ROUNDED_TO = 9  # places, by fastexcel, when it writes a number as text
-# A date without a time, and a time without a date, as they come out.
-_MIDNIGHT = r"^([0-9]{4}-[0-9]{2}-[0-9]{2}) 00:00:00$|^(?:1899-12-3[01]|1904-01-01) ([0-9:.]{8,})$"
+_MANY_PLACES = r"^-?[0-9]+\.[0-9]{6,9}$"
+_DATE_ALONE = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} 00:00:00$"
+_TIME_ALONE = r"^(?:1899-12-3[01]|1904-01-01) [0-9:.]{8,}$"
 
 
 def workbook_grids(content: Content, reading: Reading) -> Iterator[Grid]:
@@ -47,17 +48,25 @@ def _sheet_grid(book: fastexcel.ExcelReader, place: int, surveyed: Survey, readi
     numbers = cache(lambda: load("boolean")[1].select(pl.all().is_not_null()))
     sheet, cells = load("string")
     left = sheet.selected_columns[0].absolute_index if sheet.width else 0
-    if surveyed.has_long_fractions and _wants_long_fractions(reading) and sheet.width:
-        cells = _with_every_digit(cells, load("float")[1], numbers())
-    cells = cells.select(pl.all().str.replace(_MIDNIGHT, "$1$2"))
+    if surveyed.has_long_fractions and sheet.width and (rounded := _maybe_rounded(cells, reading)):
+        cells = cells.with_columns(_with_every_digit(rounded, load("float")[1], numbers()))
+    cells = pl.DataFrame([_without_made_up_parts(column) for column in cells])
     if cells.select(pl.any_horizontal(pl.all().str.contains(_LONG_NUMBER).any())).item():
         cells = pl.DataFrame([_as_excel_shows(column, numbers()[column.name]) for column in cells])
-    if errors := surveyed.errors.get(name):
-        cells = _with_errors(cells, errors, left)
+    if shown := surveyed.shown.get(name):
+        cells = _with_cells(cells, shown, left)
     batch = Batch(cells, stored_as_number=lambda place: _padded(numbers(), place, cells.height))
     merges = [(first, last, column - left) for first, last, column in surveyed.merges.get(name, ())]
     grid = grid_of("a workbook", batch, name=name, merges=merges, top_rows=reading.header_row or 0)
     return replace(grid, is_hidden=sheet.visible != "visible", counts_days_from_1904=surveyed.counts_days_from_1904)
+
+
+def _without_made_up_parts(texts: pl.Series) -> pl.Series:
+    """A date comes out with midnight after it, and a time with the first day of the calendar before it."""
+    for pattern, start, length in ((_DATE_ALONE, 0, 10), (_TIME_ALONE, 11, None)):
+        if (is_alone := texts.str.contains(pattern)).any():
+            texts = texts.str.slice(start, length).zip_with(is_alone, texts)
+    return texts
 
 
 def _padded(marks: pl.DataFrame, place: int, height: int) -> pl.Series:
@@ -65,18 +74,20 @@ def _padded(marks: pl.DataFrame, place: int, height: int) -> pl.Series:
     return column.extend_constant(False, height - len(column))
 
 
-def _wants_long_fractions(reading: Reading) -> bool:
+def _maybe_rounded(cells: pl.DataFrame, reading: Reading) -> list[pl.Series]:
+    """The columns that are worth reading again as floats: all, if the feed keeps that many places."""
     columns = reading.columns.values()
-    return any(c.kind == "float" or (c.kind == "decimal" and c.size[1] >= _ROUNDED_TO) for c in columns)
+    is_fine = any(c.kind == "float" or (c.kind == "decimal" and c.size[1] >= _ROUNDED_TO) for c in columns)
+    return [texts for texts in cells if is_fine or texts.str.contains(_MANY_PLACES).any()]
 
 
-def _with_every_digit(cells: pl.DataFrame, floats: pl.DataFrame, is_number: pl.DataFrame) -> pl.DataFrame:
+def _with_every_digit(columns: list[pl.Series], floats: pl.DataFrame, is_number: pl.DataFrame) -> list[pl.Series]:
     def restored(texts: pl.Series) -> pl.Series:
         exact = floats[texts.name]
         was_rounded = is_number[texts.name] & (texts.cast(pl.Float64, strict=False) != exact).fill_null(False)
         return exact.cast(pl.String).zip_with(was_rounded, texts)
 
-    return pl.DataFrame([restored(texts) for texts in cells])
+    return list(map(restored, columns))
 
 
 def _as_excel_shows(texts: pl.Series, is_number: pl.Series) -> pl.Series:
@@ -86,9 +97,9 @@ def _as_excel_shows(texts: pl.Series, is_number: pl.Series) -> pl.Series:
     return texts.clone().scatter(indexes, shown) if shown else texts
 
 
-def _with_errors(cells: pl.DataFrame, errors: dict[tuple[int, int], str], left: int) -> pl.DataFrame:
+def _with_cells(cells: pl.DataFrame, shown: dict[tuple[int, int], str], left: int) -> pl.DataFrame:
     columns = cells.get_columns()
-    for place in {column - left for _, column in errors} & {*range(cells.width)}:
-        own = {row: text for (row, column), text in errors.items() if column - left == place and row < cells.height}
+    for place in {column - left for _, column in shown} & {*range(cells.width)}:
+        own = {row: text for (row, column), text in shown.items() if column - left == place and row < cells.height}
         columns[place] = columns[place].clone().scatter(sorted(own), [own[row] for row in sorted(own)])
     return pl.DataFrame(columns)

@@ -73,6 +73,11 @@ def evaluate(cells: pl.Series, expression: pl.Expr) -> pl.Series:
     return cells.alias("cell").to_frame().select(expression).to_series().alias(cells.name)
 
 
+def amended(cells: pl.Series, where: pl.Series, instead: Callable[[], pl.Series]) -> pl.Series:
+    """Some cells replaced. The replacements are worked out only if one is needed, which is rare."""
+    return instead().zip_with(where.fill_null(False), cells).alias(cells.name) if where.any() else cells
+
+
 def trimmed(cells: pl.Expr) -> pl.Expr:
     stripped = cells.str.strip_chars(PADDING)
     return pl.when(stripped != "").then(stripped)

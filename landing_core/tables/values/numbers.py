@@ -10,7 +10,7 @@ import polars as pl
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import Column
 from landing_core.tables.grid import Batch
-from landing_core.tables.values.base import CELL, Context, Parsed, complain, evaluate, plain_when
+from landing_core.tables.values.base import CELL, Context, Parsed, amended, complain, evaluate, plain_when
 from landing_core.tables.values.conventions import Evidence, TwoWayReader
 from landing_core.wording import counted, quoted
 
@@ -27,7 +27,7 @@ def grammar(mark: str) -> str:
     """A whole cell that is a number, with that decimal mark."""
     gap = rf"[{_OTHER[mark]}\s'’]"
     whole = rf"[0-9]+|[1-9][0-9]{{0,2}}(?:{gap}[0-9]{{3}})+|[1-9][0-9]?(?:{gap}[0-9]{{2}})+{gap}[0-9]{{3}}"
-    number = rf"(?:(?:{whole})(?:[{mark}][0-9]*)?|[{mark}][0-9]+)"
+    number = rf"(?:(?:{whole})(?:[{mark}](?:[0-9]*|[-–]{{1,2}}))?|[{mark}][0-9]+)"
     amount = rf"(?:{_CURRENCY}\s*{number}|{number}(?:\s*{_CURRENCY})?)"
     forms = (
         rf"(?:[-−–+]\s?)?{amount}",
@@ -35,6 +35,7 @@ def grammar(mark: str) -> str:
         rf"\(\s*{amount}\s*\)",
         rf"{_CURRENCY}\s*(?:[-−+]\s?{number}|\({number}\))",
         rf"(?:{number}-|\({number}\))\s*{_CURRENCY}",
+        rf"{_CURRENCY}\s*-|-\s*{_CURRENCY}",  # zero, in Excel's accounting format
         rf"[-+]?[0-9]+(?:[{mark}][0-9]+)?{_EXPONENT}",
     )
     return f"^(?:{'|'.join(forms)})$"
@@ -61,12 +62,12 @@ class NumberReader(TwoWayReader):
 
     def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
         mark = self.way_for(cells, batch)
-        digits = evaluate(cells, _digits(mark))
+        digits = _digits(cells, mark)
         if mark == "," and batch.stored_as_number:
             digits = cells.zip_with(batch.stored_as_number(self.place), digits)
         digits = self._signed_by_side(cells, digits, batch)
         is_foreign = self._in_other_currency(cells, digits)
-        values = evaluate(digits, pl.when(~pl.lit(is_foreign)).then(_exactly(self.dtype))).alias(cells.name)
+        values = _exactly(amended(digits, is_foreign, lambda: digits.clear(len(digits))), self.dtype)
 
         def why() -> pl.Expr:
             is_other_way = digits.is_null() & cells.str.contains(grammar(_OTHER[mark]))
@@ -162,29 +163,33 @@ def _plain(place: int, dtype: pl.DataType, mark: str | None) -> tuple[pl.Expr, p
     )
 
 
-@cache
-def _digits(mark: str) -> pl.Expr:
-    """The number as a program would write it, or null."""
-    bare = CELL.str.replace_all(f"[^0-9{mark}]+", "")
-    signed = pl.when(CELL.str.contains("[-−–(]")).then("-" + bare).otherwise(bare)
-    number = pl.when(CELL.str.contains(f"[0-9]{_EXPONENT}$")).then(CELL).otherwise(signed)
-    return pl.when(CELL.str.contains(grammar(mark))).then(number.str.replace(",", ".", literal=True))
+def _digits(cells: pl.Series, mark: str) -> pl.Series:
+    """Each number as a program would write it, or null."""
+    digits = cells.str.replace_all(f"[^0-9{mark}]+", "")
+    digits = amended(digits, cells.str.contains(f"(?:^|[^{mark}–-])[-−–(]"), lambda: "-" + digits)  # not for "5,-"
+    digits = amended(digits, digits == "-", lambda: digits.str.replace("-", "0", literal=True))
+    digits = amended(digits, cells.str.contains(f"[0-9]{_EXPONENT}$"), lambda: cells)
+    digits = amended(digits, ~cells.str.contains(grammar(mark)), lambda: digits.clear(len(digits)))
+    return digits if mark == "." else digits.str.replace(",", ".", literal=True)
 
 
-@lru_cache(maxsize=256)
-def _exactly(dtype: pl.DataType) -> pl.Expr:
-    """The value of such a number, or null if the type cannot hold it."""
-    near = CELL.cast(pl.Float64, strict=False)
+def _exactly(digits: pl.Series, dtype: pl.DataType) -> pl.Series:
+    """The value of each such number, or null if the type cannot hold it."""
     if dtype == pl.Float64:
-        return pl.when(near.is_finite()).then(near)
-    places = dtype.scale if isinstance(dtype, pl.Decimal) else 0
-    fits = CELL.str.contains(rf"^-?[0-9]*(?:\.[0-9]{{0,{places}}}0*)?$")
-    # 114.99999999999999 is what a float makes of 115; 114.999 is not.
-    is_noise = (near - near.round(places)).abs() <= pl.max_horizontal(
-        near.abs() * 1e-15, min(1e-9, 0.1 ** (places + 5))
-    )
-    from_float = (CELL.str.contains(r"\.[0-9]{9}") & (near.abs() < 10.0 ** (14 - places))) | (
-        CELL.str.contains("[eE]") & (near.abs() < 1e11)
-    )
-    value = CELL.cast(dtype if isinstance(dtype, pl.Decimal) else pl.Decimal(38, 0), strict=False)
-    return pl.when(fits | (from_float & is_noise)).then(value.cast(dtype, strict=False))
+        return evaluate(digits.cast(dtype, strict=False), pl.when(CELL.is_finite()).then(CELL))
+    decimal = dtype if isinstance(dtype, pl.Decimal) else pl.Decimal(38, 0)
+    values = digits.cast(decimal, strict=False).cast(dtype, strict=False)
+    fits = digits.str.contains(rf"^-?[0-9]*(?:\.[0-9]{{0,{decimal.scale}}}0*)?$")
+    if fits.all():
+        return values
+    return evaluate(values, pl.when(fits | evaluate(digits, _is_float_noise(decimal.scale))).then(CELL))
+
+
+@cache
+def _is_float_noise(places: int) -> pl.Expr:
+    """114.99999999999999 is what a float makes of 115; 114.999 is not."""
+    near = CELL.cast(pl.Float64, strict=False)
+    size = near.abs()
+    is_close = (near - near.round(places)).abs() <= pl.max_horizontal(size * 1e-15, min(1e-9, 0.1 ** (places + 5)))
+    is_long = CELL.str.contains(r"\.[0-9]{9}") & (size < 10.0 ** (14 - places))
+    return is_close & (is_long | (CELL.str.contains("[eE]") & (size < 1e11)))

@@ -1,8 +1,9 @@
 """What a look inside a workbook finds."""
 
 import io
+import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from landing_core.outcomes import Reason, Stop
@@ -15,13 +16,27 @@ class Survey:
     counts_days_from_1904: bool = False
     has_long_fractions: bool = True  # it may have numbers with more than nine places
     merges: dict[str, list[Merge]] = field(default_factory=dict)  # by sheet; places count from column A
-    errors: dict[str, dict[tuple[int, int], str]] = field(default_factory=dict)  # by sheet, row and column, from 0
+    # What the other such cells show: by sheet, then by row and column, from 0.
+    shown: dict[str, dict[tuple[int, int], str]] = field(default_factory=dict)
 
 
 def damaged(detail: str) -> Stop:
     return Stop(
         Reason.UNREADABLE, f"The workbook is damaged or incomplete ({detail[:150]}). Ask the sender for it again."
     )
+
+
+def paddings_among(formats: Iterable[str]) -> dict[int, str]:
+    """Of each style's number format, those that show a number as a code: 00000, or 000-00-0000."""
+    codes = (re.sub(r'[\\"]', "", format.partition(";")[0]) for format in formats)
+    return {style: code for style, code in enumerate(codes) if re.fullmatch(r"0[0 -]*0", code)}
+
+
+def padded(digits: str, code: str) -> str | None:
+    """A number as that code shows it, if it fits."""
+    if not (digits.isdecimal() and len(digits) <= min(code.count("0"), 15)):
+        return None
+    return code.replace("0", "{}").format(*digits.zfill(code.count("0")))
 
 
 def rezipped(archive: zipfile.ZipFile, changed: Mapping[str, bytes]) -> bytes:

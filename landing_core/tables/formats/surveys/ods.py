@@ -11,15 +11,20 @@ _TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\
 _REPEATED = re.compile(rb"""-repeated\s*=\s*["'](\d{1,18})""")
 _SPANNED = re.compile(rb'rows-spanned="(\d{1,9})"')
 _NAME = re.compile(rb'table:name="([^"]*)"')
-_ERROR = re.compile(rb'<table:table-cell [^<>]*calcext:value-type="error"[^<>]*>')
+_ERROR = re.compile(rb'<table:table-cell (?=[^<>]*calcext:value-type="error")[^<>]*>')
+# A whole number that is shown as a code: 00123, or 123-45-6789.
+_CODE = re.compile(
+    rb'<table:table-cell (?=[^<>]*office:value="([0-9]{1,15})")[^<>]*+>'
+    rb"(?=\s*<text:p>(0[0-9][0-9 -]*|[0-9]+(?:-[0-9]+)+)</)"
+)
 _STORED_VALUE = re.compile(rb' (?:office|calcext):(?:string-value|value|value-type)="[^"]*"')
 
 
 def survey_ods(content: bytes, archive: zipfile.ZipFile) -> Survey:
     xml = archive.read("content.xml")
     found = Survey(content, counts_days_from_1904=b'table:date-value="1904-01-01"' in xml)
-    if b'"error"' in xml:  # as a string without a stored value, an error cell is read by the text that it shows
-        as_text = _ERROR.sub(lambda tag: _STORED_VALUE.sub(b"", tag[0])[:-1] + b' office:value-type="string">', xml)
+    as_text = _CODE.sub(_code_as_string, _ERROR.sub(_as_string, xml) if b'"error"' in xml else xml)
+    if as_text != xml:
         found.content = rezipped(archive, {"content.xml": as_text})
     name, row, end, column, width, written = "", 0, 0, 0, 0, 0
     for tag in _TAG.finditer(xml):
@@ -38,3 +43,12 @@ def survey_ods(content: bytes, archive: zipfile.ZipFile) -> Survey:
                     found.merges.setdefault(name, []).append((row, row + int(spanned[1]) - 1, column))
             column += times
     return found
+
+
+def _code_as_string(tag: re.Match[bytes]) -> bytes:
+    return _as_string(tag) if tag[2].translate(None, b" -").lstrip(b"0") == tag[1].lstrip(b"0") else tag[0]
+
+
+def _as_string(tag: re.Match[bytes]) -> bytes:
+    """Without a stored value, a cell is read by the text that it shows."""
+    return _STORED_VALUE.sub(b"", tag[0])[:-1] + b' office:value-type="string">'

@@ -4,15 +4,18 @@ import math
 import posixpath
 import re
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO
 from xml.etree.ElementTree import Element, fromstring
 
 import polars as pl
 
-from landing_core.tables.formats.surveys.base import Survey, rezipped
+from landing_core.tables.formats.surveys.base import Survey, padded, paddings_among, rezipped
 from landing_core.tables.grid import Merge
-from landing_core.tables.limits import check_extent
+from landing_core.tables.limits import MIB, check_extent
 
+_PART = 2 * MIB
 _DIMENSION = re.compile(rb'dimension ref="(?:\w+:)?([A-Z]{1,3})')
 _MERGE = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d{1,7}):[A-Z]{1,3}(\d{1,7})"')
 _CELL = re.compile(rb"<((?:\w+:)?)c( [^<>]*)(?<!/)>((?:[^<]++|<(?!/?(?:\w+:)?c[ >]))*+)</\1c>")
@@ -31,20 +34,44 @@ def survey_xlsx(content: bytes, archive: zipfile.ZipFile) -> Survey:
     to_mend = _ERROR_OR_NO_RESULT + "".join(f'| s="{style}"' for style in paddings)
     mended = {}
     for name, path in _sheet_paths(archive, book).items():
-        xml = archive.read(path)
-        text = pl.Series([xml]).cast(pl.String)
-        far_away = _far_away(xml)
-        # One pass clears an ordinary sheet.
-        if text.str.contains(f"{far_away}|{to_mend}|{_LONG_FRACTION}").item():
-            if text.str.contains(far_away).item():
-                _check_extent(text)
-            if text.str.contains(to_mend).item():
-                mended[path] = _CELL.sub(lambda cell: _as_shown(cell, paddings), xml)
-            found.has_long_fractions |= bool(text.str.contains(_LONG_FRACTION).item())
-        found.merges[name] = _merges(xml)
+        with archive.open(path) as sheet:
+            far_away = _far_away(sheet.read(4096), archive.getinfo(path).file_size)
+            sheet.seek(0)
+            parts, signs = _search(sheet, [far_away, to_mend, _LONG_FRACTION])
+        if far_away in signs:
+            _check_extent(_as_text(b"".join(parts)))
+        if to_mend in signs:
+            mended[path] = _CELL.sub(lambda cell: _as_shown(cell, paddings), b"".join(parts))
+        found.has_long_fractions |= _LONG_FRACTION in signs
+        found.merges[name] = _merges(parts[-1])
     if mended:
         found.content = rezipped(archive, mended)
     return found
+
+
+def _search(sheet: IO[bytes], patterns: Sequence[str]) -> tuple[list[bytes], set[str]]:
+    """The XML, in parts that end with a row, and which patterns it has. One is searched while the next unpacks."""
+
+    def found_in(part: bytes) -> list[str]:
+        text = _as_text(part)
+        is_ordinary = not text.str.contains("|".join(patterns)).item()
+        return [] if is_ordinary else [pattern for pattern in patterns if text.str.contains(pattern).item()]
+
+    parts, rest, searches = [], bytearray(), []
+    with ThreadPoolExecutor(1) as other_core:
+        while block := sheet.read(_PART):
+            if (end := max(block.rfind(b"</row>"), 0)) and len(block) == _PART:
+                parts.append(b"".join([rest, block[:end]]))
+                searches.append(other_core.submit(found_in, parts[-1]))
+                rest = bytearray(block[end:])
+            else:
+                rest += block
+        parts.append(bytes(rest))
+        return parts, {*found_in(parts[-1]), *(pattern for search in searches for pattern in search.result())}
+
+
+def _as_text(xml: bytes) -> pl.Series:
+    return pl.Series([xml]).cast(pl.String)
 
 
 def _part(archive: zipfile.ZipFile, path: str) -> Element:
@@ -67,13 +94,8 @@ def _sheet_paths(archive: zipfile.ZipFile, book: Element) -> dict[str, str]:
 
 
 def _paddings(styles: Element) -> dict[int, str]:
-    """The styles that show a number as a code: 00000, or 000-00-0000."""
-    codes = {
-        tag.get("numFmtId"): re.sub(r'[\\"]', "", tag.get("formatCode", "").partition(";")[0])
-        for tag in styles.iterfind("{*}numFmts/{*}numFmt")
-    }
-    formats = (codes.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
-    return {place: code for place, code in enumerate(formats) if re.fullmatch(r"0[0 -]*0", code)}
+    formats = {tag.get("numFmtId"): tag.get("formatCode", "") for tag in styles.iterfind("{*}numFmts/{*}numFmt")}
+    return paddings_among(formats.get(style.get("numFmtId"), "") for style in styles.iterfind("{*}cellXfs/{*}xf"))
 
 
 def _as_shown(cell: re.Match[bytes], paddings: Mapping[int, str]) -> bytes:
@@ -85,8 +107,8 @@ def _as_shown(cell: re.Match[bytes], paddings: Mapping[int, str]) -> bytes:
     code = paddings.get(int(found[1])) if (found := _STYLE.search(attributes)) else None
     if kind == b"e" or (value is None and b"<%bf" % prefix in inside):
         shown = value or b"#UNCALCULATED!"
-    elif code and value and value.isdigit() and len(value) <= min(code.count("0"), 15):
-        shown = code.replace("0", "{}").format(*value.decode().zfill(code.count("0"))).encode()
+    elif code and value and (text := padded(value.decode().removesuffix(".0"), code)):
+        shown = text.encode()
     else:
         return cell[0]
     return b'<%bc%b t="str"><%bv>%b</%bv></%bc>' % (prefix, _TYPE.sub(b"", attributes), prefix, shown, prefix, prefix)
@@ -96,13 +118,13 @@ def _column_number(letters: str) -> int:
     return sum((ord(letter) - ord("A") + 1) * 26**power for power, letter in enumerate(reversed(letters.upper())))
 
 
-def _far_away(xml: bytes) -> str:
+def _far_away(start: bytes, size: int) -> str:
     """Matches a reference that lies outside a rectangle which this much XML can be allowed."""
-    declared = _DIMENSION.search(xml, 0, 4096)
+    declared = _DIMENSION.search(start)
     letters = declared[1].decode() if declared else "A"
     first = letters[0] if len(letters) == 2 else ""
     width = _column_number(f"{first}Z")
-    digits = int(math.log10(max(3_000_000, min(len(xml), 30_000_000)) / width))
+    digits = int(math.log10(max(3_000_000, min(size, 30_000_000)) / width))
     too_wide = f"[A-Z]{{3}}|[A-Z--[A-{first}]][A-Z]" if first else "[A-Z]{2}"
     return rf"""\sr\s*=\s*["'](?i-u:{too_wide}|[A-Z]*[0-9]{{{digits + 1}}})"""
 
