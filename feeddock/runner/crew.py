@@ -51,11 +51,14 @@ class Crew:
 
     def stop(self) -> None:
         children = self.children.values()
-        for child in children:
-            child.interrupt()
         give_up = time.monotonic() + GRACE
         while not all(child.has_ended for child in children) and time.monotonic() < give_up:
-            time.sleep(0.02)
+            for child in children:
+                child.interrupt()  # again and again: one that reaches another thread does not wake the main one
+            time.sleep(0.1)
         for child in children:
-            child.kill()
+            if not child.has_ended:
+                fields = {"event": "hung", "child": child.name, "child_pid": child.pid}
+                log.warning('The process "%s" did not stop in time, and is being killed.', child.name, extra=fields)
+                child.kill()
             child.reap()

@@ -22,7 +22,7 @@ from landing_core.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_BLOATED = 500 << 20  # bytes: a process does not give back all that a huge file made it take
+_MOST_GROWTH = 400 << 20  # bytes: a process does not give back all that a huge file made it take
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ class Link:
         self._telling, self._changing = threading.Lock(), threading.RLock()
         self._task: Task | None = None
         self._is_retiring = False
-        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C is for the supervisor
+        self._first_size = _size()
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the supervisor
         signal.signal(signal.SIGTERM, self._interrupt)
         threading.Thread(target=self._listen, daemon=True).start()
 
@@ -80,7 +81,7 @@ class Link:
         yield
         with self._changing:
             self._task = None
-            if self._is_retiring or psutil.Process().memory_info().rss > _BLOATED:
+            if self._is_retiring or _size() > self._first_size + _MOST_GROWTH:
                 _leave()
 
     def _interrupt(self, *_: object) -> None:
@@ -117,7 +118,7 @@ def live(name: str, post: Post, settings: Settings, connection: Connection) -> N
     start_logging(name, settings)
     try:
         post(settings, Link(connection))
-    except SystemExit:
+    except (SystemExit, KeyboardInterrupt):  # Polars listens for Ctrl-C, whatever we ask
         pass
     except (FeeddockError, OSError) as error:
         log.error("%s", error, extra={"event": "fault"})
@@ -126,6 +127,10 @@ def live(name: str, post: Post, settings: Settings, connection: Connection) -> N
         log.exception("feeddock itself failed.", extra={"event": "crash"})
         _leave(1)
     _leave()
+
+
+def _size() -> int:
+    return psutil.Process().memory_info().rss
 
 
 def _leave(exit_code: int = 0) -> NoReturn:

@@ -63,7 +63,7 @@ class Running:
     def __init__(self, site, *args, env=None):
         self._log = site.folder / f"{os.urandom(4).hex()}.log"
         with self._log.open("w") as log, self._log.with_suffix(".out").open("w") as out:
-            self.process = site.start(*args, env=env, stdout=out, stderr=log)
+            self.process = site.start(*args, env=env, stdout=out, stderr=log, start_new_session=True)
 
     def logged(self, event=None):
         """Fails on any line that is not JSON."""
@@ -96,9 +96,9 @@ class Running:
                 process.send_signal(number)
 
     def stop(self, number=signal.SIGTERM):
-        """Gives the exit code, once the whole family has gone."""
+        """Gives the exit code, once the whole family has gone. SIGINT goes to all, as from a terminal."""
         family = self.family()
-        self.process.send_signal(number)
+        (os.killpg if number == signal.SIGINT else os.kill)(self.process.pid, number)
         code = self.process.wait(60)
         eventually(lambda: not any(map(is_alive, family)))
         return code
