@@ -20,9 +20,8 @@ _OLD_NAMES_KEPT = 200  # for one date; an export named by the time adds one with
 
 
 def dates_to_fetch(poll: Poll, recheck: int) -> list[date]:
-    """What is still expected, and the recent days that were asked for before, so never a holiday."""
-    recent = (poll.today - timedelta(days=back) for back in range(recheck + 1))
-    again = [day for day in recent if _key(day) in poll.cursor] if recheck and not poll.backfill else []
+    """What is still expected, and the recent business dates, whether or not they were fetched before."""
+    again = poll.recent(recheck) if recheck and not poll.backfill else ()
     return sorted({*poll.dates(), *again})
 
 

@@ -80,6 +80,8 @@ class Poll:
     # Looks at our mailboxes, then gives what a verified sender (a glob) has sent since a moment, oldest first.
     read_mail: Callable[[str, datetime], Sequence[ReceivedMail]]
     own: Collection[Path] = ()  # feeddock's own files and folders, which a drop must not collect
+    # The business dates whose windows opened today, or in so many days before.
+    recent: Callable[[int], Sequence[date]] = lambda _: ()
 
 
 class PollFailed(Unavailable):

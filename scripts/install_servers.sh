@@ -11,6 +11,7 @@ need postgresql initdb
 need mariadb-server mariadbd
 need openssh-server sshd
 need chromium chromium
+need faketime faketime
 need xvfb Xvfb
 need xauth xauth
 need xdotool xdotool

@@ -79,6 +79,11 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
 
         return wanted_dates(dock, source) if dates is None else dates
 
+    def recent(days: int) -> Sequence[date]:
+        from landing_core.expectations.wanted import recent_dates
+
+        return recent_dates(dock, source, days)
+
     private = dock.settings.data_dir / "private" / source
     private.mkdir(mode=0o700, parents=True, exist_ok=True)
     with dock.manifest.read() as session:
@@ -93,6 +98,7 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
         own=dock.settings.own_paths,
         today=now.astimezone(dock.settings.zone).date(),
         dates=wanted,
+        recent=recent,
         backfill=dates is not None,
         outcomes=lambda locators: outcomes_at(dock, source, locators),
         read_mail=lambda sender, since: _read_mail(dock, sender, since, scratch),

@@ -13,6 +13,7 @@ from landing_core.content import Content, size_of
 from landing_core.decisions import UNDECIDED, Decisions
 from landing_core.delivery import Batch
 from landing_core.dock import Dock
+from landing_core.landing.stand_ins import withdraw_unread
 from landing_core.landing.unpack import Item, Unpacked, unpack
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import Arrival, File, Slot
@@ -68,6 +69,8 @@ def commit(dock: Dock, source: str, batch: Prepared, lease: HeldLease, decided: 
             ids = dict(session.connection().execute(adding, [one.arrival for one, _ in new.values()]).all())
         if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
             session.connection().execute(insert(File), files)
+        if mails := {one.arrival["locator"] for one in batch.unpacked if one.arrival["filename"] is None}:
+            withdraw_unread(session, source, mails, dock.now())
         _move_cursor(session, source, batch.cursor)
     return sorted(ids.values())
 

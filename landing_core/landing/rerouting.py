@@ -13,6 +13,7 @@ from landing_core.delivery import Delivery
 from landing_core.dock import Dock
 from landing_core.errors import Unavailable
 from landing_core.landing.land import active_rules, answers_of, file_row
+from landing_core.landing.links import is_missed_link, unlocked_downloads
 from landing_core.landing.unpack import Item, Unpacked, unpack
 from landing_core.manifest.files import Arrival, ArrivalKind, File, base_part
 from landing_core.manifest.rules import Rule
@@ -104,8 +105,9 @@ def reopen(dock: Dock, arrival_id: int, keep: bool = True) -> Reopened:
     with dock.scratch() as scratch:
         content = dock.store.get(arrival.store_key, scratch)
         unpacked = unpack(dock.settings, arrival.source, _as_delivered(arrival, content), arrival.received_at, scratch)
-        _restamp(arrival, unpacked, has_files=bool(files))
-        for item, file in _paired(unpacked.items, files):
+        _restamp(arrival, unpacked, needs_links=not files or any(map(is_missed_link, files)))
+        items = [*unpacked.items, *unlocked_downloads(dock, arrival, files, scratch)]
+        for item, file in _paired(items, [file for file in files if not is_missed_link(file)]):
             inherited = next((one.decisions for one in files if one.sealed), {})
             row = file_row(dock.settings, item, arrival.received_at, rules, answers, decisions_of(inherited))
             if file is None or file.sha256 != item.sha256:
@@ -130,9 +132,9 @@ def _as_delivered(arrival: Arrival, content: Content) -> Delivery:
     return replace(delivery, sender=arrival.sender, subject=arrival.subject, business_date=arrival.business_date)
 
 
-def _restamp(arrival: Arrival, unpacked: Unpacked, has_files: bool) -> None:
+def _restamp(arrival: Arrival, unpacked: Unpacked, needs_links: bool) -> None:
     if arrival.kind != ArrivalKind.FILE:
-        names = ["identity", "verified", "evidence", *([] if has_files else ["links_due_at"])]
+        names = ["identity", "verified", "evidence", *(["links_due_at"] if needs_links else [])]
         arrival.sqlmodel_update({name: unpacked.arrival[name] for name in names})
 
 

@@ -2,8 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
+from email.utils import mktime_tz, parsedate_tz
 from pathlib import Path
 from typing import Any
 
@@ -131,7 +133,7 @@ def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tup
         "automated": mail.automated,
         "verified": senders.verdict.verified,
         "evidence": storable(senders.verdict.evidence),
-        "links_due_at": envelope.arrived_at if body.verified and any(feed.links for feed in readers) else None,
+        "links_due_at": envelope.arrived_at if any(feed.links for feed in readers) else None,
     }
     return described, items
 
@@ -150,7 +152,7 @@ def feeds_reading(settings: Settings, label: Label) -> list[Feed]:
 def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
     """The same wherever we meet it again, though Graph rebuilds the MIME around the files.
 
-    Some systems give every mail one Message-ID, so the subject and the names count too.
+    Some systems give every mail one Message-ID, so the subject and the names count too, and with no file, the Date.
     """
     if mail.message_id is None:
         return _digest(checksum(raw))
@@ -158,7 +160,14 @@ def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
     files = [
         (one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental
     ]
-    return _digest(mail.message_id, mail.sender, " ".join(mail.subject.split()), sorted(files))
+    return _digest(mail.message_id, mail.sender, " ".join(mail.subject.split()), sorted(files) or _sent_at(mail))
+
+
+def _sent_at(mail: Mail) -> int | None:
+    written = parsedate_tz(next((value for name, value in mail.headers if name == "date"), ""))
+    with suppress(ValueError, OverflowError):
+        return written and mktime_tz(written)
+    return None
 
 
 def _digest(*facts: object) -> str:

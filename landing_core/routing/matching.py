@@ -77,6 +77,9 @@ def listening_to(settings: Settings, source: str) -> list[Feed]:
 
 def feeds_for(settings: Settings, label: Label) -> list[Feed]:
     named = [feed for feed in listening_to(settings, label.source) if name_match(feed, label)]
+    if label.source == BY_HAND and not label.by_mail and len(settings.feeds) > 1:
+        # "*" takes whatever its own source brings, which says nothing of a file from elsewhere.
+        named = [feed for feed in named if feed.filename != ("*",)]
     if found := [feed for feed in named if not trial(feed, label).misses]:
         return found
     # A reply to our own mail may call its file anything, so long as it is the right kind of file.

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from landing_core.catalogue import list_arrivals, story_of
+from landing_core.landing.by_hand import add
 from landing_core.routing.filenames import FilenamePattern
 from tests.harness import DROP, despatches, feed, inbox, mail
 
@@ -125,7 +126,19 @@ def test_a_table_in_the_body_is_the_file(desk):
     assert desk.rows() == [("A", 3), ("B", 3)]
 
 
+def test_a_feed_that_takes_anything_from_its_source_does_not_claim_what_is_added_by_hand(desk):
+    desk.configure(feed(), feed(name="anything", filename="*"))
+    add(desk.dock, [(NAME, ROWS), ("notes.txt", b"?")], "clerk")
+    assert [file.feed for file in desk.files()] == ["despatches", None]
+
+
 class TestIdentity:
+    def test_mails_without_files_are_told_apart_by_their_dates(self, desk):
+        desk.configure(source="inbox")
+        dates = ("14 Sep 2026 10:00 +0000", "14 Sep 2026 12:00 +0200", "15 Sep 2026 10:00 +0000")
+        mails = [mail({}, Message_ID="<same@haulier.example>", Date=one) for one in dates]
+        assert [len(desk.land("inbox", raw)) for raw in mails] == [1, 0, 1]
+
     def test_a_mail_met_again_adds_no_row_even_by_another_source(self, desk):
         raw = mail({NAME: ROWS})
         both = feed(source="inbox").replace('"inbox"', '["inbox", "second"]')

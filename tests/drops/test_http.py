@@ -55,6 +55,29 @@ def test_recheck_finds_a_restatement_and_asks_for_no_day_off(ours, vendor):
     assert [path.partition("?")[0] for path, _ in vendor.asked] == [PATH, PATH]
 
 
+@pytest.mark.parametrize(
+    ("expect", "days"),
+    [
+        ("", [11, 12, 13, 14]),
+        ('on = "mon-fri"\nwindow = "06:00-18:00"', [11, 14]),
+        ('on = "mon-fri"\nwindow = "22:00-02:00"', [11]),
+        ('on = "daily"\nwindow = "06:00-18:00"\nlag = 5', [6, 7, 8, 9]),
+        ('on = "daily"\nwindow = "06:00-18:00"\nsince = 2026-09-13', [13, 14]),
+    ],
+)
+def test_recheck_on_a_new_install_asks_for_the_dates_that_opened_recently(ours, vendor, expect, days):
+    ours.configure(feed(expect and f"[feeds.despatches.expect]\n{expect}"), recheck="3d").take()
+    assert [path.partition("?")[0] for path, _ in vendor.asked] == [f"/despatch_202609{day:02}.csv" for day in days]
+
+
+def test_recheck_finds_a_restatement_of_a_backfilled_date(ours, vendor):
+    vendor.answers[PATH] = [Answer(b"1"), Answer(b"2")]
+    ours.configure(recheck="2d").later(2 * 86400)
+    assert ours.take(dates=[MONDAY]) == [(NAME, b"1")]
+    assert len(vendor.asked) == 1
+    assert [ours.take(), ours.take()] == [[(NAME, b"2")], []]
+
+
 def test_the_cursor_forgets_dates_long_past(ours):
     for _ in range(3):
         ours.take()
@@ -116,6 +139,8 @@ def test_a_long_retry_after_holds_across_looks(ours, vendor, pauses):
         (Answer(status=302, headers={"Location": PATH}), "redirects more than"),
         (Answer(b"<!DOCTYPE html><table><input type='password'>"), "a web page"),
         (Answer(b"\n<html>Back soon"), "a web page"),
+        (Answer(b"\xef\xbb\xbf<!-- sign in --><html><input type=password>"), "a web page"),
+        (Answer(b"<form><input type = 'password'></form>"), "a web page"),
     ],
 )
 def test_a_bad_answer_fails_the_look_and_blocks_no_other_date(ours, vendor, answer, complaint):

@@ -35,6 +35,9 @@ def test_a_mail_that_stays_unreadable_is_held_for_a_person_and_is_not_the_partne
     assert collect(site.dock, "inbox").ok
     [held] = site.json("files")
     assert (held["status"], held["reason"], held["sender"]) == ("held", "unfetched", "ops@haulier.example")
+    site.now += timedelta(hours=6)
+    assert collect(site.dock, "inbox").ok
+    assert [row["status"] for row in site.json("files")] == ["dismissed", "landed"]
 
 
 def test_a_wrong_password_is_one_line_and_exit_1(site, mailbox):

@@ -9,7 +9,8 @@ import pytest
 from feeddock.passes import process_all
 from landing_core.landing import links
 from tests.desk import Desk
-from tests.harness import despatches, feed, mail
+from tests.harness import despatches, feed, inbox, mail
+from tests.unwrap.builders import aes_zipped
 from tests.unwrap.test_links import serving
 
 TOKEN = "sampletoken0123456789"
@@ -110,10 +111,32 @@ def test_an_expired_link_is_not_hidden_by_a_report_beside_it(partner):
     assert partner.outcomes() == ["loaded", "unreadable"]
 
 
-def test_a_redirect_off_the_list_is_held_and_not_followed(partner):
+def test_a_redirect_off_the_list_is_held_until_its_host_is_listed(partner):
     elsewhere = partner.link(report()).replace("127.0.0.1", "localhost")
     partner.announce(partner.link((302, {"Location": elsewhere}, b"")))
     assert (partner.outcomes(), len(partner.server.asked)) == (["unverified_sender"], 1)
+    partner.set_up(hosts=[f"localhost:{partner.server.server_port}"])
+    partner.process()
+    partner.later(minutes=1)
+    assert partner.outcomes() == ["dismissed", "loaded"]
+
+
+def test_an_unverified_partners_link_waits_in_review_until_the_sender_is_believed(partner):
+    partner.announce(partner.link(report()), verified=False)
+    assert [(file.reason, file.feed) for file in partner.files()] == [("unverified_sender", "despatches")]
+    partner.site.configure(inbox(extra="verify_sender = false"), feed(f"links = {[partner.host]}", source="inbox"))
+    partner.process()
+    partner.later(minutes=1)
+    assert partner.outcomes() == ["dismissed", "loaded"]
+
+
+def test_a_locked_download_opens_once_its_password_is_set(partner):
+    days = {"despatch_2026-09-13.csv": despatches("C2"), "despatch_2026-09-14.csv": ROWS}
+    partner.announce(partner.link(report("export.zip", aes_zipped(days, "sample-sesame")), GONE))
+    assert partner.outcomes() == ["locked", "locked"]
+    partner.set_up('password = "sample-sesame"')
+    partner.later(minutes=1)
+    assert (partner.outcomes(), partner.rows()) == (["loaded", "loaded"], [("C2", 3), ("C1", 3)])
 
 
 @pytest.mark.parametrize("options", [{"verified": False}, {"sender": "ops@nothaulier.example"}])
