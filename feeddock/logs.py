@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 
 from pydantic import BaseModel, SecretStr
 
-from feeddock.cli.output import inert
 from landing_core.settings import Settings
+from landing_core.wording import inert
 
 _OURS = ("feeddock", "collectors", "landing_core")
 _FIELDS = ("event", "source", "feed", "child", "child_pid", "arrivals", "files", "sent", "seconds", "url")

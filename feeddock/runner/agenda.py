@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from datetime import datetime, timedelta
 
+from sqlalchemy import Select
 from sqlmodel import col, func, select
 
 from feeddock.runner.attendance import checked_at, leases_held
@@ -21,7 +22,7 @@ CHECK_AT_MOST_EVERY = timedelta(seconds=2)  # while there is news
 
 Marks = dict[Task, Hashable]  # see `Pacer`
 
-_NEWEST_IDS = select(*(select(func.max(table.id)).scalar_subquery() for table in (Look, Arrival, Event)))
+_NEWEST_IDS = Select[int, int, int](*(select(func.max(one.id)).scalar_subquery() for one in (Look, Arrival, Event)))
 
 
 class Agenda:

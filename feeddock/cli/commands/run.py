@@ -41,5 +41,5 @@ def run_once() -> list[str]:
             processed = process_all(dock, progress=advance)
         faults += report_processed(processed)
         faults += tidy_all(dock, [source for source, look in looks.items() if look and look.ok])
-        faults += check(dock, look=None).faults
+        faults += check(dock, look=None, insist=True).faults
     return faults
