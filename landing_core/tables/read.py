@@ -1,6 +1,7 @@
 """Read a file's bytes as a feed's rows: format, header, rows, then the checks that need them all."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from landing_core.content import Content, size_of
@@ -33,8 +34,7 @@ def read_grid(
 
     rows = RowReader(grid, header, reading, hints)
     pieces = Pieces(scratch, has_keys=bool(unique), is_huge=is_huge)
-    for batch in rows.batches():
-        rows.read(batch, pieces)
+    _read_all(rows, pieces)
     problems = rows.problems
     for key in unique:
         pieces.drop_repeats(key, problems)
@@ -57,6 +57,17 @@ def read_grid(
         _preamble(grid, header),
         rows.date_order,
     )
+
+
+def _read_all(rows: RowReader, into: Pieces) -> None:
+    """The next batch is split while this one is checked. A file of one batch starts no thread."""
+    batches = rows.batches()
+    batch = next(batches, None)
+    with ThreadPoolExecutor(1) as other_core:
+        while batch:
+            following = None if batch.is_last else other_core.submit(next, batches, None)
+            rows.read(batch, into)
+            batch = following.result() if following else None
 
 
 def _the_one(best: Sequence[tuple[Grid, Header]], reading: Reading, hints: Hints) -> tuple[Grid, Header]:

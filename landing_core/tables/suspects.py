@@ -10,6 +10,7 @@ from landing_core.tables.grid import Row
 from landing_core.tables.totals import Number
 from landing_core.tables.values.base import ColumnReader
 
+_ID = r"^[^ ]*[0-9][^ ]*$"
 _FOOT = 40  # the last rows, where a total may bear any label
 
 
@@ -24,7 +25,7 @@ class Suspect:
     word_count: int  # its filled columns that are not numbers, the label aside
     is_thin: bool  # it lacks one of those that the other rows tend to have
     is_sparse: bool  # about half of its cells are empty, or more
-    is_stunted: bool  # it is sparse among mostly full rows, and lacks a column that they all have
+    is_stunted: bool  # it is sparse among mostly full rows, lacks a column that they all have, and starts with no id
     is_note: bool  # it starts as a footer does, and no fuller row starts so
     is_odd: bool  # it is one cell, much wordier than the others of its column
 
@@ -42,15 +43,11 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
 
     `starts` are the cells, in lower case, that a repeated title or header would start with.
     """
-    nulls = cells.null_count().row(0)
-
-    def is_usual(place: int) -> bool:
-        return bool(nulls[place] * 3 <= cells.height * 2)
-
-    wordy = [reader.place for reader in readers if not reader.column.is_number]
-    if not any(map(is_usual, wordy)):  # in a table of numbers, the first names the row
-        wordy = [*{0, *wordy}]
-    usual = list(filter(is_usual, wordy))
+    often_filled = {place for place, nulls in enumerate(cells.null_count().row(0)) if nulls * 3 <= cells.height * 2}
+    wordy = {reader.place for reader in readers if not reader.column.is_number}
+    if not wordy & often_filled:  # in a table of numbers, the first names the row
+        wordy.add(0)
+    usual = wordy & often_filled
     texts = [reader.place for reader in readers if reader.column.kind == "text"]
     first, filled, label = pl.col("first"), pl.col("filled"), pl.col("label")
     rows = cells.with_columns(first=pl.coalesce(pl.all()), filled=pl.sum_horizontal(pl.all().is_not_null()))
@@ -66,12 +63,13 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     is_full = ~pl.col("is_sparse")
     gaps = (pl.nth(place).is_null() for place in usual)
     lacks_a_fixture = pl.any_horizontal(False, *(gap & ~(gap & is_full).any() for gap in gaps))
+    is_unlike_the_rest = ~is_full & lacks_a_fixture & (is_full.sum() * 2 >= (filled > 0).sum())
     traits = rows.select(
         "label",
         word_count=pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy)),
         is_thin=pl.col("is_thin"),
         is_sparse=pl.col("is_sparse"),
-        is_stunted=~is_full & lacks_a_fixture & (is_full.sum() * 2 >= (filled > 0).sum()),
+        is_stunted=is_unlike_the_rest & ~first.str.contains(_ID),
         is_note=pl.col("says_note") & ~(pl.col("says_note") & is_full).any(),
         is_odd=(filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
     ).with_columns(pl.selectors.boolean().fill_null(False))

@@ -167,11 +167,14 @@ def test_one_page_of_a_longer_answer_is_incomplete(said):
 def test_a_wrapper_whose_count_is_true_or_of_something_else_is_read():
     said = '"count": 1, "has_more": false, "total": 90, "parcels": {"count": 9}'
     assert rows(f'{{{said}, "data": [{{"a": "x"}}]}}', {"a": "text"}) == [["x"]]
+    assert rows('{"count": 9, "data": [{"a": "x"}]}', {"a": "text"}, footers="none") == [["x"]]
 
 
 def test_a_header_and_its_rows_may_be_two_html_tables():
     page = "<table><tr><th>a<th>b</table><table><tr><td>x<td>1<tr><td>y<td>2</table>"
     assert rows(page, {"a": "text", "b": "integer"}) == [["x", 1], ["y", 2]]
+    banner = "<table><tr><td>Report<td>May</table><table><tr><td>a<td>b<tr><td>y<td>2</table>"
+    assert rows(banner, {"a": "text", "b": "integer"}) == [["y", 2]]
 
 
 def test_a_footnote_mark_or_a_comment_is_no_part_of_an_html_value():

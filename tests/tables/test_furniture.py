@@ -126,6 +126,7 @@ def test_a_large_last_row_is_data():
 
 def test_a_blank_row_does_not_set_an_ordinary_row_apart():
     assert rows(HEADER + ONE + "\n" + TWO + "\n" + THREE) == ROWS
+    assert len(rows(TEXT + "\nCN-4,,,2000.00,\n")) == 4
     assert len(rows(HEADER + "CN-8,Ayr,,,\n\nCN-9,,1,,\n\nCN-10,,,,2026-09-14\n")) == 3
 
 

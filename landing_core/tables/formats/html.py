@@ -11,7 +11,7 @@ from landing_core.settings.reading import Reading
 from landing_core.tables.formats.sheets import wanted
 from landing_core.tables.grid import Batch, Grid, Merge, frame_of, grid_of
 from landing_core.tables.header import find_header
-from landing_core.tables.limits import DOCUMENT_BYTES, check_extent, check_size, check_width, too_deep
+from landing_core.tables.limits import DOCUMENT_BYTES, TOP_ROWS, check_extent, check_size, check_width, too_deep
 from landing_core.wording import quoted
 
 _LINE_BREAK = "\ue000"  # stands for <br> while the page's own line ends are turned into spaces
@@ -42,7 +42,7 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
     notes = [note[:200] for element in page.iter("title", "h1", "h2", "h3", "caption") if (note := _text(element))]
     has_table = False
     for place in wanted(names, reading) if tables else ():
-        rows, merges = _rows(_lines(tables[place], tables[place + 1 : place + 2]))
+        rows, merges = _rows(_lines(tables[place : place + 2], reading))
         grid = grid_of("an HTML table", Batch(frame_of(rows)), name=names[place], notes=notes[:20], merges=merges)
         if find_header(grid.top, reading).places or (not reading.columns and not _asks_for_password(page)):
             has_table = True
@@ -65,11 +65,16 @@ def _not_the_export(page: etree._Element) -> Stop:
     )
 
 
-def _lines(table: etree._Element, following: list[etree._Element]) -> list[etree._Element]:
-    """A grid that scrolls under a fixed header is two tables: the header alone, then the rows."""
-    own, more = table.xpath(_LINES), [line for other in following for line in other.xpath(_LINES)]
-    is_split = len(own) == 1 and more and len(own[0]) == len(more[0]) > 1 and more[0].find("th") is None
-    return [*own, *more] if is_split else list(own)
+def _lines(tables: list[etree._Element], reading: Reading) -> list[etree._Element]:
+    """The first table's. A grid that scrolls under a fixed header is two tables: the header alone, then the rows."""
+
+    def has_header(lines: list[etree._Element]) -> bool:
+        return bool(find_header(_rows(lines[:TOP_ROWS])[0], reading).places)
+
+    own = list(tables[0].xpath(_LINES))
+    more = tables[1].xpath(_LINES) if len(own) == 1 and tables[1:] else []
+    is_split = more and len(own[0]) == len(more[0]) > 1 and has_header(own) and not has_header(more)
+    return own + more if is_split else own
 
 
 def _rows(lines: list[etree._Element]) -> tuple[list[list[str | None]], list[Merge]]:

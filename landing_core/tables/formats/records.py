@@ -42,10 +42,11 @@ def document_grid(format: str, document: Any, reading: Reading) -> Grid:
             f'The file has nothing at "{reading.records}", where its records should be. '
             "Correct the feed's records path, or ask the sender what has changed.",
         )
-    if path:
+    records = _by_row(records)
+    if path and reading.footers == "detect":
         _check_is_whole(document, path, len(records))
     notes = [f"{name}: {value}"[:200] for name, value in _scalars(document)] if path else []
-    return records_grid(format, [_by_row(records)], reading, notes)
+    return records_grid(format, [records], reading, notes)
 
 
 def _check_is_whole(document: Any, path: Steps, count: int) -> None:
@@ -57,7 +58,8 @@ def _check_is_whole(document: Any, path: Steps, count: int) -> None:
             raise Stop(
                 Reason.TRUNCATED,
                 f"The file is incomplete: it has {counted(count, 'record')}, but its {quoted(name)} is "
-                f"{str(value).lower()}. Ask the sender for all of them in one file.",
+                f"{str(value).lower()}. Ask the sender for all of them in one file. "
+                'If that field means something else, set footers = "none".',
             )
 
 

@@ -14,6 +14,7 @@ from landing_core.tables.formats.sheets import wanted
 from landing_core.tables.formats.surveys import Survey, damaged, survey
 from landing_core.tables.grid import Batch, Grid, grid_of
 from landing_core.tables.limits import DOCUMENT_BYTES, check_extent, check_size
+from landing_core.tables.values.base import amended
 from landing_core.wording import first_line
 
 _LONG_NUMBER = r"^-?[0-9]{16,}$"
@@ -55,7 +56,7 @@ def _sheet_grid(book: fastexcel.ExcelReader, place: int, surveyed: Survey, readi
         cells = pl.DataFrame([_as_excel_shows(column, numbers()[column.name]) for column in cells])
     if shown := surveyed.shown.get(name):
         cells = _with_cells(cells, shown, left)
-    batch = Batch(cells, stored_as_number=lambda place: _padded(numbers(), place, cells.height))
+    batch = Batch(cells, stored_as_number=lambda place: _filled_out(numbers(), place, cells.height))
     merges = [(first, last, column - left) for first, last, column in surveyed.merges.get(name, ())]
     grid = grid_of("a workbook", batch, name=name, merges=merges, top_rows=reading.header_row or 0)
     return replace(grid, is_hidden=sheet.visible != "visible", counts_days_from_1904=surveyed.counts_days_from_1904)
@@ -63,13 +64,11 @@ def _sheet_grid(book: fastexcel.ExcelReader, place: int, surveyed: Survey, readi
 
 def _without_made_up_parts(texts: pl.Series) -> pl.Series:
     """A date comes out with midnight after it, and a time with the first day of the calendar before it."""
-    for pattern, start, length in ((_DATE_ALONE, 0, 10), (_TIME_ALONE, 11, None)):
-        if (is_alone := texts.str.contains(pattern)).any():
-            texts = texts.str.slice(start, length).zip_with(is_alone, texts)
-    return texts
+    dates = amended(texts, texts.str.contains(_DATE_ALONE), lambda: texts.str.slice(0, 10))
+    return amended(dates, dates.str.contains(_TIME_ALONE), lambda: texts.str.slice(11))
 
 
-def _padded(marks: pl.DataFrame, place: int, height: int) -> pl.Series:
+def _filled_out(marks: pl.DataFrame, place: int, height: int) -> pl.Series:
     column = marks.to_series(place) if place < marks.width else pl.Series(dtype=pl.Boolean)
     return column.extend_constant(False, height - len(column))
 
