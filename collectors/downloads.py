@@ -6,13 +6,13 @@ import os
 import re
 import tempfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 from urllib.parse import unquote
 
-from landing_core.content import IN_MEMORY, Content, reader
+from landing_core.content import IN_MEMORY, Content, head, reader
 from landing_core.errors import Unavailable
 from landing_core.wording import first_line
 
@@ -20,6 +20,16 @@ if TYPE_CHECKING:
     import httpx
 
 LARGEST = 4 << 30  # bytes in one file
+
+_PAGE_START = re.compile(rb"<(?:!doctype html|html|head|body|form|title|meta|script|div|h1|p|input)[\s>]")
+_PASSWORD_BOX = re.compile(rb"<input\s[^<>]{0,1000}?type\s*=\s*[\"']?password")
+
+
+class Answer(Protocol):
+    """A response from httpx or from a browser."""
+
+    @property
+    def headers(self) -> Mapping[str, str]: ...
 
 
 class CutShort(Unavailable):
@@ -89,22 +99,42 @@ def discard(content: Content) -> None:
 
 def filename_of(response: "httpx.Response", url: "httpx.URL | None" = None) -> str:
     """The name in Content-Disposition, else the last step of `url` or of the response's own. Never a path."""
-    header = response.headers.get("Content-Disposition", "")[:2000]
+    return filename_in(response, (url or response.url).path)
+
+
+def filename_in(answer: Answer, otherwise: str) -> str:
+    header = answer.headers.get("content-disposition", "")[:2000]
     # Beside `filename*`, `filename` is a rough copy in ASCII.
     if encoded := re.search(r"filename\*=\"?([\w-]*)'[\w-]*'([^;\"]+)", header, re.IGNORECASE):
         name = unquote(encoded[2], "latin-1" if encoded[1].lower() == "iso-8859-1" else "utf-8")
     elif plain := re.search(r'filename *= *(?:"([^"]+)"|([^;"]+))', header, re.IGNORECASE):
         name = plain[1] or plain[2]
     else:
-        name = (url or response.url).path
+        name = otherwise
     return re.split(r"[/\\]", name)[-1].strip(" .") or "download"
 
 
-def retry_after(response: "httpx.Response") -> float | None:
+def html_in(content: Content) -> bytes | None:
+    """The start of the file in lower case, if it is a web page."""
+    start = head(content, 1 << 20).lower().removeprefix(b"\xef\xbb\xbf").lstrip()
+    is_html = _PAGE_START.match(start) or (start.startswith((b"<!--", b"<?xml")) and b"<html" in start[:2000])
+    return start if is_html else None
+
+
+def is_sign_in_page(markup: bytes) -> bool:
+    return bool(_PASSWORD_BOX.search(markup))
+
+
+def may_be_an_export(markup: bytes, name: str) -> bool:
+    """Some exports are HTML tables. Any other page is our outage, not the partner's bad file."""
+    return b"<table" in markup or name.lower().endswith((".htm", ".html"))
+
+
+def retry_after(response: Answer) -> float | None:
     """The seconds that the server asks us to wait. It may give a number or a date."""
     from email.utils import parsedate_to_datetime
 
-    value = response.headers.get("Retry-After", "").strip()
+    value = response.headers.get("retry-after", "").strip()
     if re.fullmatch(r"\d{1,9}(\.\d+)?", value):
         return float(value)
     try:

@@ -1,6 +1,5 @@
 """Fetch an export for each date that is wanted, and land those that have changed."""
 
-import re
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
@@ -11,10 +10,9 @@ import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from collectors.dated import dates_to_fetch, news
-from collectors.downloads import CutShort, TooLarge, download, filename_of
+from collectors.downloads import CutShort, TooLarge, download, filename_of, html_in, is_sign_in_page, may_be_an_export
 from collectors.http.client import BadAnswer, ExportClient, Hiccup, Throttled
 from collectors.http.settings import HttpSource, with_date
-from landing_core.content import Content, head
 from landing_core.delivery import Batch, Collector, Delivery, Poll
 from landing_core.errors import Unavailable
 from landing_core.wording import counted
@@ -23,7 +21,6 @@ ATTEMPTS = 3
 PATIENCE_SECONDS = 15  # for one file; a longer Retry-After ends the look, and is kept in the cursor
 LONGEST_PAUSE = timedelta(days=1)
 _NOT_BEFORE = "not_before"
-_PASSWORD_FIELD = re.compile(rb"type=[\"']?password")
 
 
 class HttpCollector(Collector):
@@ -68,7 +65,7 @@ class HttpCollector(Collector):
             if response is None:
                 return []
             name, content = self._name(response, day), download(response, poll.scratch, self.source.max_size)
-        if _is_a_page_instead(name, content):
+        if (markup := html_in(content)) and (is_sign_in_page(markup) or not may_be_an_export(markup, name)):
             raise BadAnswer(f"{site} sent a web page in place of the file. Check the URL and the credentials.")
         return [Delivery(content, f"{site}/…/{name}", name, sender=site)]
 
@@ -91,11 +88,3 @@ def _retrying(attempts: int) -> Retrying:
         stop=lambda state: state.attempt_number >= attempts or state.idle_for + pause(state) > PATIENCE_SECONDS,
         reraise=True,
     )
-
-
-def _is_a_page_instead(name: str, content: Content) -> bool:
-    """A sign-in or maintenance page is our outage, not the partner's bad file. Some exports are HTML tables."""
-    start = head(content, 1 << 18).lower()
-    if not start.lstrip().startswith((b"<!doctype html", b"<html")):
-        return False
-    return bool(_PASSWORD_FIELD.search(start)) or not (b"<table" in start or name.lower().endswith((".htm", ".html")))

@@ -11,16 +11,15 @@ import uuid
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from email.message import Message
-from email.utils import collapse_rfc2231_value
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from urllib.parse import unquote, urlsplit
 
 from playwright.sync_api import APIResponse, BrowserContext, Download, Locator, Response
 from playwright.sync_api import TimeoutError as TimedOut
 
+from collectors.downloads import filename_in, html_in, is_sign_in_page, may_be_an_export
 from collectors.portal.messages import SavedFile
-from collectors.portal.pages import asks_for_password, html_in, is_sign_in_page
+from collectors.portal.pages import asks_for_password
 from collectors.portal.traffic import Traffic, is_page
 from landing_core.errors import Unavailable
 from landing_core.wording import quoted
@@ -118,7 +117,7 @@ class Downloads:
             self.doubtful = True
             if is_sign_in_page(markup):
                 raise SignedOut
-            if b"<table" not in markup and not name.lower().endswith((".htm", ".html")):
+            if not may_be_an_export(markup, name):
                 raise Unavailable(f"The portal gave a web page in place of {quoted(name)}.")
         self.files.append(SavedFile(self._unique(PureWindowsPath(name).name or "download"), path))
 
@@ -157,19 +156,14 @@ class Downloads:
         return False
 
     def _judge(self, answer: Response | APIResponse) -> None:
-        self._traffic.note_status(answer.status, answer.headers)
+        self._traffic.note_status(answer)
         self._traffic.raise_outage()
         if not answer.ok:
             raise Unavailable(f"The portal answered with error {answer.status} in place of the file.")
 
 
 def _name_of(answer: APIResponse) -> str:
-    header = Message()
-    header["content-disposition"] = answer.headers.get("content-disposition", "")
-    # Beside `filename*`, which comes last, `filename` is only a rough copy.
-    names = [value for key, value in header.get_params([], "content-disposition") if key == "filename"]
-    name = collapse_rfc2231_value(names[-1]) if names else ""
-    name = name or PurePosixPath(unquote(urlsplit(answer.url).path)).name or "download"
+    name = filename_in(answer, unquote(urlsplit(answer.url).path))
     kind = answer.headers.get("content-type", "").partition(";")[0]
     # A web page does not get the ending that would excuse it.
     return name if "." in name or "html" in kind else name + (mimetypes.guess_extension(kind) or "")

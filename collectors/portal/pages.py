@@ -1,27 +1,10 @@
-"""Know a sign-in page when one is shown or saved."""
+"""Know a sign-in page when one is shown."""
 
-import re
 from contextlib import suppress
-from pathlib import Path
 
 from playwright.sync_api import Error, Page
 
 from collectors.portal.redaction import Redactor
-from landing_core.content import head
-
-_PAGE_START = re.compile(rb"<(?:!doctype html|html|head|body|form|title|meta|script|div|h1|p|input)[\s>]")
-_PASSWORD_BOX = re.compile(rb"<input\s[^<>]{0,1000}?type\s*=\s*[\"']?password")
-
-
-def html_in(path: Path) -> bytes | None:
-    """The start of the file in lower case, if it is a web page."""
-    start = head(path, 1 << 20).lower().removeprefix(b"\xef\xbb\xbf").lstrip()
-    is_html = _PAGE_START.match(start) or (start.startswith((b"<!--", b"<?xml")) and b"<html" in start[:2000])
-    return start if is_html else None
-
-
-def is_sign_in_page(markup: bytes) -> bool:
-    return bool(_PASSWORD_BOX.search(markup))
 
 
 def asks_for_password(page: Page) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import urlsplit
 
-from playwright.sync_api import BrowserContext, ConsoleMessage, Error, Request, Response
+from playwright.sync_api import APIResponse, BrowserContext, ConsoleMessage, Error, Request, Response
 
+from collectors.downloads import retry_after
 from collectors.portal.redaction import Redactor
 from landing_core.errors import Unavailable
 
@@ -33,7 +34,7 @@ class Traffic:
         self.pending: set[Request] = set()
         self.last_heard = time.monotonic()
         self.outage: str | None = None  # what is wrong with the latest page, or with the answer to a sign-in
-        self.retry_after = 0
+        self.retry_after = 0.0
         self.turned_away = False  # that page or answer was a 401 or 403
         self.denied = False  # any call was
         self.submissions: set[Request] = set()  # of the sign-in under way
@@ -68,12 +69,13 @@ class Traffic:
         if self.outage:
             raise Outage(self.outage)
 
-    def note_status(self, status: int, headers: dict[str, str]) -> None:
+    def note_status(self, answer: Response | APIResponse) -> None:
+        status = answer.status
         self.turned_away = status in (401, 403)
         is_down = status >= 500 or status in (408, 429)
         self._set_outage(f"The portal answered with error {status}." if is_down else None)
-        if is_down and headers.get("retry-after", "").isdecimal():
-            self.retry_after = min(int(headers["retry-after"]), LONGEST_RETRY_AFTER)
+        if is_down and (seconds := retry_after(answer)):
+            self.retry_after = min(seconds, LONGEST_RETRY_AFTER)
 
     def _heard(self, message: ConsoleMessage) -> None:
         if self._may_hurry and message.text == _PASSWORD_SIGNAL:
@@ -101,7 +103,7 @@ class Traffic:
 
     def _answered(self, response: Response) -> None:
         if self._matters(response.request):
-            self.note_status(response.status, response.headers)
+            self.note_status(response)
         if response.request.resource_type in _CALLS:
             self.denied |= response.status in (401, 403)
 
