@@ -23,6 +23,7 @@ from landing_core.expectations.scorecard import Scorecard, scorecards
 from landing_core.expectations.sight import Sight
 from landing_core.manifest.files import BadRow, Event, File
 from landing_core.manifest.outbox import Message, Stage
+from landing_core.manifest.rules import Rule
 from landing_core.outcomes import IN_REVIEW, Status
 
 # The gate checks the token. This only says so in the OpenAPI document.
@@ -115,6 +116,12 @@ def board(visit: Visiting) -> Response:
 def review(visit: Visiting, feed: Feed = None) -> Response:
     """The held and rejected files, oldest first."""
     return _json(_listed(visit, Selection(feed=feed, status=IN_REVIEW)))
+
+
+@router.get("/rules", response_model=list[Rule])
+def rules(visit: Visiting) -> Response:
+    """The rules that people have made of their decisions, newest first."""
+    return _json(lookups.rules(visit.dock, visit.role))
 
 
 @router.get("/feeds/{name}/calendar", response_model=list[dates.CalendarEntry])

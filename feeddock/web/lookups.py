@@ -16,9 +16,10 @@ from landing_core.expectations.sight import Sight, sight_of
 from landing_core.manifest.access import Role
 from landing_core.manifest.files import Event, File
 from landing_core.manifest.outbox import Message, Stage
-from landing_core.manifest.rules import Decision
+from landing_core.manifest.rules import Decision, Rule
 from landing_core.manifest.sources import Look
 from landing_core.outcomes import IN_REVIEW, Status
+from landing_core.review.rules import list_rules
 
 
 class Waiting(NamedTuple):
@@ -113,6 +114,11 @@ def events(dock: Dock, role: Role, feed: str | None, by_people: bool, before: in
     with dock.manifest.read() as session:
         found = session.exec(query.order_by(col(Event.id).desc()).limit(limit)).all()
     return entries_of(dock, found)
+
+
+def rules(dock: Dock, role: Role) -> list[Rule]:
+    """Newest first. A rule for no feed may name files that are for editors' eyes only."""
+    return [rule for rule in reversed(list_rules(dock)) if rule.feed or role is Role.EDITOR]
 
 
 def sights(dock: Dock, only: str | None = None) -> list[Sight]:

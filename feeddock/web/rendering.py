@@ -1,7 +1,6 @@
 """Fill in the templates. Everything is escaped, and senders' text cannot reorder what stands around it."""
 
 import hashlib
-import re
 from collections.abc import Mapping
 from datetime import date, datetime, timedelta
 from functools import cache
@@ -14,11 +13,10 @@ from markupsafe import Markup
 from feeddock.web import words
 from landing_core.audit import AUTOMATIC
 from landing_core.dock import Dock
-from landing_core.wording import counted, listed
+from landing_core.wording import counted, inert, listed
 
 STATIC = Path(__file__).with_name("static")
 
-_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _NEARBY = {-1: "yesterday", 0: "today", 1: "tomorrow"}
 
 
@@ -66,7 +64,7 @@ def size(count: int) -> str:
 def _inert(value: object) -> object:
     if value is None:
         return ""
-    return _CONTROLS.sub("\ufffd", value) if type(value) is str else value
+    return inert(value, keep_lines=True) if type(value) is str else value
 
 
 @cache

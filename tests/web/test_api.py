@@ -29,6 +29,7 @@ def test_it_reads_what_the_pages_show(office, week):
 
 
 def test_each_answer_has_the_fields_that_openapi_promises(office, week):
+    office.program("editor").post("/review/decide", data={"ids": week.bad, "action": "skip", "remember": True})
     get = office.program("editor").get
     document = get("/openapi.json").json()
     for path, methods in document["paths"].items():

@@ -32,7 +32,7 @@ def test_every_code_has_its_words():
         ("Could not sign in (portal.py, line 9): Locator.click: Timeout.", "Could not sign in."),
         (
             'Unconfirmed: it found dmarc=fail for "a.example".',
-            "Unconfirmed: it found no proof of that, so the mail may be forged.",
+            "Unconfirmed, so it may be forged.",
         ),
         (None, ""),
     ],

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field
 from feeddock.web import lookups
 from feeddock.web.transfers import received
 from feeddock.web.visit import Page, PageNumber, Visit, Visiting
-from feeddock.web.words import BADGES, plain
-from landing_core.catalogue import LARGEST_ID
+from feeddock.web.words import BADGES, by_name, plain
+from landing_core.catalogue import LARGEST_ID, Selection, find_files
 from landing_core.chasing.ask import ask_sender
 from landing_core.errors import UsageError
 from landing_core.expectations.sight import Health
-from landing_core.outcomes import IN_REVIEW, Status
+from landing_core.outcomes import IN_REVIEW, Reason, Status
 from landing_core.review import actions, deciding, rules
 from landing_core.review.copies import stage_copy
 from landing_core.wording import counted
@@ -32,7 +32,7 @@ _LISTS = {"waiting": IN_REVIEW, "dismissed": (Status.DISMISSED,), "ignored": (St
 class Choice(BaseModel):
     """What a person filled in. The page that shows its effect sends it back unchanged."""
 
-    ids: list[int] = Field(min_length=1, max_length=500)
+    ids: list[Annotated[int, Field(ge=1, le=LARGEST_ID)]] = Field(min_length=1, max_length=500)
     action: Literal["approve", "add", "assign", "map", "skip", "read_as", "dismiss", "roll_back", "use_copy"]
     feed: Text | None = None
     business_date: date | None = None
@@ -91,7 +91,11 @@ def queue(
 @router.post("/review/preview")
 def preview(visit: Visiting, choice: Annotated[Choice, Form()]) -> Response:
     action = choice.as_action()
-    alone, always = deciding.preview(visit.dock, choice.ids, action), None
+    files, always = find_files(visit.dock, Selection(choice.ids)), None
+    try:
+        alone = deciding.preview(visit.dock, choice.ids, action)
+    except UsageError as error:
+        raise UsageError(by_name(str(error), {file.id: file.filename for file in files})) from None
     with suppress(UsageError):  # not every decision can become a rule
         always = deciding.preview(visit.dock, choice.ids, action, remember=True)
     chosen = {effect.file_id for effect in alone.effects}
@@ -100,6 +104,7 @@ def preview(visit: Visiting, choice: Annotated[Choice, Form()]) -> Response:
         choice=choice,
         fields=choice.model_dump(exclude={"ids", "remember"}, exclude_defaults=True),
         effects=alone.effects,
+        trusted=[file for file in files if file.reason == Reason.UNVERIFIED_SENDER and choice.action == "approve"],
         rules=always.rules if always else [],
         swept=[effect for effect in always.effects if effect.file_id not in chosen] if always else [],
     )
@@ -156,9 +161,7 @@ def ask(
 
 @router.get("/review/rules")
 def list_rules(visit: Visiting) -> Response:
-    # A rule for no feed may name files that are for editors' eyes only.
-    shown = [rule for rule in rules.list_rules(visit.dock) if rule.feed or visit.is_editor]
-    return visit.page("rules.html", show="rules", rules=shown[::-1])
+    return visit.page("rules.html", show="rules", rules=lookups.rules(visit.dock, visit.role))
 
 
 @router.post("/review/rules/{rule_id}/remove")
