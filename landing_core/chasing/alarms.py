@@ -56,7 +56,7 @@ def of_slots(bulletin: Bulletin, survey: Survey) -> set[int]:
                 bulletin.tell(Notice(Topic.OVER, f"{label(*due.slot)} has arrived", "", [due.feed]))
         elif state is State.UNKNOWN or (file and file.status in PENDING):
             bulletin.keep(key)
-            if survey.now > due.late_until + _LONGEST_DOUBT:
+            if survey.now > due.late_until:
                 doubts[due.feed] = standing
         elif bulletin.raises(key, state, reminds=state not in ABSENT):
             bulletin.tell(_slot_notice(survey, standing))
@@ -64,7 +64,7 @@ def of_slots(bulletin: Bulletin, survey: Survey) -> set[int]:
     for name, standing in doubts.items():
         if survey.outage(survey.settings.feeds[name]):  # which has an alarm of its own
             bulletin.keep(f"doubt {name}")
-        elif bulletin.raises(f"doubt {name}"):
+        elif bulletin.raises_after(f"doubt {name}", _LONGEST_DOUBT):
             bulletin.tell(Notice(Topic.OURS, f"{label(*standing.due.slot)} is in doubt", standing.note, [name]))
     return spoken_of
 

@@ -4,7 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import Enum
 
 from pydantic import SecretStr
@@ -64,6 +64,12 @@ class Bulletin:
             return False
         self._raised[key] = level
         return True
+
+    def raises_after(self, key: str, patience: timedelta) -> bool:
+        """For what mostly passes by itself: the team hears of it only once checks have met it for that long."""
+        level, since = self._told.get(key, ("new", self._now))
+        has_lasted = level != "new" or self._now >= since + patience
+        return self.raises(key, "lasting" if has_lasted else "new") and has_lasted
 
     def keep(self, key: str) -> None:
         self._kept.add(key)

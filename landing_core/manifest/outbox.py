@@ -88,7 +88,7 @@ class Message(SQLModel, table=True):
 
 
 class Alarm(SQLModel, table=True):
-    """Something that the team has been told of, and that is not over."""
+    """Something that the team has been told of, or will be if it lasts, and that is not over."""
 
     __tablename__ = "alarms"
 

@@ -91,6 +91,7 @@ def test_a_link_that_is_not_yet_fetched_holds_the_chaser(desk):
     with desk.dock.manifest.write() as session:
         session.exec(update(Arrival).values(links_due_at=at("16 00:00")))
     desk.chase("15 08:00")
+    desk.chase("15 09:00")
     assert desk.letters() == []
     assert "link has not been fetched" in desk.told()[0]
 
@@ -135,3 +136,13 @@ def test_a_stray_that_comes_just_before_a_window_holds_that_date_and_not_an_olde
     desk.send("14 21:50", "export.csv")
     desk.run("15 07:00")
     assert (desk.states(date(2026, 9, 11), MONDAY), desk.letters()) == (["missing", "in_review"], [])
+
+
+def test_a_file_in_transit_is_no_alarm_unless_it_stays_so(desk):
+    desk.open().run("15 07:00")
+    desk.send("15 12:00")
+    desk.site.now = at("15 12:00")
+    collect(desk.dock, "inbox", collector=desk.mailbox)
+    for when, alarms in [("12:00", 0), ("12:59", 0), ("13:01", 1), ("15:00", 1)]:
+        desk.chase(f"15 {when}")
+        assert sum("is in doubt" in text for text in desk.told()) == alarms, when
