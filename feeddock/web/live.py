@@ -10,7 +10,7 @@ from typing import Self
 
 from feeddock.startup import read_settings
 from landing_core.dock import Dock
-from landing_core.errors import FeeddockError
+from landing_core.errors import FeeddockError, UsageError
 from landing_core.settings.loading import settings_files
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _LOOK_EVERY = 1.0  # seconds
 class Live:
     def __init__(self, path: Path, clock: Callable[[], datetime] = lambda: datetime.now(UTC)) -> None:
         self._path, self._clock = path.absolute(), clock
-        self._stamps = self._read_stamps()
+        self._stamps = self._complained_of = self._read_stamps()
         self._refreshing, self._closed = threading.Lock(), threading.Event()
         self.dock = Dock(read_settings(self._path), clock)
         self.is_behind = False  # the files have changed, and are wrong
@@ -30,14 +30,16 @@ class Live:
         with self._refreshing:
             if (stamps := self._read_stamps()) == self._stamps:
                 return
-            self._stamps = stamps
             try:
                 old, self.dock = self.dock, Dock(read_settings(self._path), self._clock)
             except (FeeddockError, OSError) as error:
-                self.is_behind = True
-                log.warning("The new settings are wrong, so the old ones stay. %s", error)
+                if stamps != self._complained_of:
+                    log.warning("The new settings are wrong, so the old ones stay. %s", error)
+                self.is_behind, self._complained_of = True, stamps
+                if isinstance(error, UsageError):  # else the manifest is down, and they are tried again
+                    self._stamps = stamps
             else:
-                self.is_behind = False
+                self.is_behind, self._stamps = False, stamps
                 old.close()  # requests that are under way keep their connections
 
     def _read_stamps(self) -> dict[Path, tuple[int, int]]:
