@@ -17,7 +17,7 @@ from landing_core.delivery import Batch, Poll, PollFailed
 from landing_core.dock import Dock
 from landing_core.errors import UsageError
 from landing_core.landing.collecting import poll_for
-from landing_core.landing.land import Prepared, commit, source_lease
+from landing_core.landing.land import Stored, commit, source_lease
 from landing_core.manifest.leases import HeldLease
 from landing_core.wording import counted
 
@@ -82,7 +82,7 @@ class _HeldPortal:
             raise
 
     def keep(self, batch: Batch) -> None:
-        commit(self.dock, self.poll.source, Prepared([], batch.cursor), self.lease)
+        commit(self.dock, self.poll.source, Stored(batch), self.lease)
 
     def audit(self, actor: str, action: str, message: str) -> None:
         with self.lease.write() as session:

@@ -7,7 +7,7 @@ from landing_core.delivery import Batch, Delivery
 from landing_core.errors import Unavailable
 
 MOST_MAILS = 200
-MOST_BYTES = 8 << 20
+MOST_BYTES = 16 << 20
 
 
 def gathered(steps: Iterable[Batch]) -> Iterator[Batch]:

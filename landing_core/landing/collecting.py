@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import date, datetime
 from pathlib import Path
@@ -14,9 +15,9 @@ from landing_core.delivery import Batch, Collector, Poll, PollFailed, ReceivedMa
 from landing_core.dock import Dock
 from landing_core.errors import FeeddockError, Unavailable
 from landing_core.feed_states import note_feeds
-from landing_core.landing.land import Prepared, commit, source_lease
+from landing_core.landing.land import Stored, commit, source_lease, store
 from landing_core.landing.outcomes import outcomes_at
-from landing_core.landing.unpack import unpack
+from landing_core.landing.unpack import Opened, open_up
 from landing_core.manifest.columns import storable
 from landing_core.manifest.files import Arrival, ArrivalKind
 from landing_core.manifest.leases import Busy, HeldLease
@@ -29,6 +30,7 @@ from landing_core.wording import first_line
 
 log = logging.getLogger(__name__)
 
+_STORERS = 2
 _MOST_UNSETTLED = 1000
 
 
@@ -106,20 +108,27 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
 
 
 def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease, look: Look) -> Iterator[int]:
-    """Fetch, unwrap and write on three threads, so that the wire, the processor and the disk all work."""
+    """One thread fetches and unwraps, two hash and store, and this one commits in order.
 
-    def prepare(batch: Batch) -> Prepared:
-        look.unsettled = [*look.unsettled, *map(storable, batch.unsettled)][:_MOST_UNSETTLED]
-        unpacked = [unpack(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
-        return Prepared(unpacked, batch.cursor)
+    Unwrapping on a thread of its own is slower: it takes the interpreter from the fetch at every TLS record.
+    """
 
-    with ahead(collector.collect(poll)) as fetched, ahead(map(prepare, fetched)) as prepared, _interruptible(collector):
-        for batch in prepared:
-            yield len(commit(dock, poll.source, batch, lease))
-            for one in batch.unpacked:
-                for content in (one.content, *(item.content for item in one.items)):
-                    if isinstance(content, Path) and content.is_relative_to(poll.scratch):
-                        content.unlink(missing_ok=True)
+    def stored(batch: Batch, opened: Sequence[Opened]) -> Stored:
+        result = store(dock, poll.source, batch, opened)
+        for content in (content for one in opened for content in one.contents):
+            if isinstance(content, Path) and content.is_relative_to(poll.scratch):
+                content.unlink(missing_ok=True)
+        return result
+
+    def storing() -> Iterator[Future[Stored]]:
+        for batch in collector.collect(poll):
+            opened = [open_up(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
+            yield storers.submit(stored, batch, opened)
+
+    with ThreadPoolExecutor(_STORERS) as storers, ahead(storing(), _STORERS + 1) as batches, _interruptible(collector):
+        for one in map(Future.result, batches):
+            yield len(commit(dock, poll.source, one, lease))
+            look.unsettled = [*look.unsettled, *map(storable, one.batch.unsettled)][:_MOST_UNSETTLED]
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -14,7 +14,8 @@ from landing_core.decisions import UNDECIDED, Decisions
 from landing_core.delivery import Batch
 from landing_core.dock import Dock
 from landing_core.landing.stand_ins import withdraw_unread
-from landing_core.landing.unpack import Item, Unpacked, unpack
+from landing_core.landing.unpack import Item, Opened, open_up, unpack
+from landing_core.manifest.columns import storable
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import Arrival, File, Slot
 from landing_core.manifest.leases import HeldLease
@@ -28,9 +29,11 @@ Row = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Prepared:
-    unpacked: Sequence[Unpacked]
-    cursor: Mapping[str, str | None]
+class Stored:
+    """A batch whose bytes are durable, and which the manifest does not know yet."""
+
+    batch: Batch
+    new: Mapping[str, tuple[Row, list[Row]]] = field(default_factory=dict)  # by identity: an arrival, and its files
 
 
 def source_lease(source: str) -> str:
@@ -40,38 +43,43 @@ def source_lease(source: str) -> str:
 def land(dock: Dock, source: str, batch: Batch, decided: Decisions = UNDECIDED) -> list[int]:
     """Land what no collector is driving. Gives the ids of the arrivals that were new."""
     with dock.lease(source_lease(source), wait=120) as lease, dock.scratch() as scratch:
-        unpacked = [unpack(dock.settings, source, one, dock.now(), scratch) for one in batch.deliveries]
-        return commit(dock, source, Prepared(unpacked, batch.cursor), lease, decided)
+        opened = [open_up(dock.settings, source, one, dock.now(), scratch) for one in batch.deliveries]
+        return commit(dock, source, store(dock, source, batch, opened, decided), lease)
 
 
-def commit(dock: Dock, source: str, batch: Prepared, lease: HeldLease, decided: Decisions = UNDECIDED) -> list[int]:
-    new: dict[str, tuple[Unpacked, list[Row]]] = {}
+def store(dock: Dock, source: str, batch: Batch, opened: Sequence[Opened], decided: Decisions = UNDECIDED) -> Stored:
+    """Several batches may be stored at once, since nothing counts until it is committed."""
+    new: dict[str, tuple[Row, list[Row]]] = {}
+    contents: dict[str, Content] = {}
+    unpacked = [unpack(dock.settings, source, one) for one in opened]
     with dock.manifest.read() as session:
-        met = _met_before(session, [one.arrival["identity"] for one in batch.unpacked])
+        met = _met_before(session, [one.arrival["identity"] for one in unpacked])
         rules = active_rules(session)
-        for one in batch.unpacked:
+        for one in unpacked:
             identity, now = one.arrival["identity"], one.arrival["received_at"]
             answers = answers_of(session, one.arrival) if one.items else []
             rows = [file_row(dock.settings, item, now, rules, answers, decided) for item in one.items]
-            if not _adds_nothing(source, rows, met.get(identity)):
-                new.setdefault(identity, (one, rows))
-
-    contents: dict[str, Content] = {}
-    for one, rows in new.values():
-        contents[one.arrival["store_key"]] = one.content
-        contents |= {row["store_key"]: item.content for row, item in zip(rows, one.items, strict=True)}
+            if identity not in new and not _adds_nothing(source, rows, met.get(identity)):
+                new[identity] = one.arrival, rows
+                contents[one.arrival["store_key"]] = one.content
+                contents |= {row["store_key"]: item.content for row, item in zip(rows, one.items, strict=True)}
     dock.store.put(contents)
+    return Stored(batch, new)
 
+
+def commit(dock: Dock, source: str, stored: Stored, lease: HeldLease) -> list[int]:
     with lease.write() as session:
+        met = _met_before(session, list(stored.new))  # in a batch that was stored alongside
+        new = {key: rows for key, rows in stored.new.items() if not _adds_nothing(source, rows[1], met.get(key))}
         ids: dict[str, int] = {}
         if new:
             adding = insert(Arrival).returning(col(Arrival.identity), col(Arrival.id))
-            ids = dict(session.connection().execute(adding, [one.arrival for one, _ in new.values()]).all())
+            ids = dict(session.connection().execute(adding, [arrival for arrival, _ in new.values()]).all())
         if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
             session.connection().execute(insert(File), files)
-        if mails := {one.arrival["locator"] for one in batch.unpacked if one.arrival["filename"] is None}:
+        if mails := {storable(one.locator) for one in stored.batch.deliveries if one.filename is None}:
             withdraw_unread(session, source, mails, dock.now())
-        _move_cursor(session, source, batch.cursor)
+        _move_cursor(session, source, stored.batch.cursor)
     return sorted(ids.values())
 
 

@@ -14,7 +14,7 @@ from landing_core.dock import Dock
 from landing_core.errors import Unavailable
 from landing_core.landing.land import active_rules, answers_of, file_row
 from landing_core.landing.links import is_missed_link, unlocked_downloads
-from landing_core.landing.unpack import Item, Unpacked, unpack
+from landing_core.landing.unpack import Item, Unpacked, open_up, unpack
 from landing_core.manifest.files import Arrival, ArrivalKind, File, base_part
 from landing_core.manifest.rules import Rule
 from landing_core.outcomes import PENDING, SETTLED, Reason, Status
@@ -104,7 +104,8 @@ def reopen(dock: Dock, arrival_id: int, keep: bool = True) -> Reopened:
         return reopened
     with dock.scratch() as scratch:
         content = dock.store.get(arrival.store_key, scratch)
-        unpacked = unpack(dock.settings, arrival.source, _as_delivered(arrival, content), arrival.received_at, scratch)
+        opened = open_up(dock.settings, arrival.source, _as_delivered(arrival, content), arrival.received_at, scratch)
+        unpacked = unpack(dock.settings, arrival.source, opened)
         _restamp(arrival, unpacked, needs_links=not files or any(map(is_missed_link, files)))
         items = [*unpacked.items, *unlocked_downloads(dock, arrival, files, scratch)]
         for item, file in _paired(items, [file for file in files if not is_missed_link(file)]):

@@ -43,13 +43,35 @@ class Unpacked:
     items: Sequence[Item]
 
 
-def unpack(settings: Settings, source: str, delivery: Delivery, now: datetime, scratch: Path) -> Unpacked:
+@dataclass(frozen=True)
+class Opened:
+    delivery: Delivery
+    inside: Mail | Sequence[Found]
+    received_at: datetime
+
+    @property
+    def contents(self) -> list[Content]:
+        found = self.inside.files if isinstance(self.inside, Mail) else self.inside
+        return [self.delivery.content, *(one.content for one in found)]
+
+
+def open_up(settings: Settings, source: str, delivery: Delivery, now: datetime, scratch: Path) -> Opened:
+    if delivery.fault:
+        unfetched = Found(delivery.filename or "", delivery.content, stop=Stop(Reason.UNFETCHED, delivery.fault))
+        return Opened(delivery, [unfetched], now)
+    if delivery.filename is None:
+        return Opened(delivery, open_mail(whole(delivery.content), passwords(settings, source), scratch), now)
+    return Opened(delivery, open_file(delivery.filename, delivery.content, passwords(settings, source), scratch), now)
+
+
+def unpack(settings: Settings, source: str, opened: Opened) -> Unpacked:
+    delivery, now = opened.delivery, opened.received_at
     sha256 = checksum(delivery.content)
     envelope = Label(source, "", delivery.arrived_at or now, stated_date=delivery.business_date, received_at=now)
-    if delivery.filename is None:
-        described, items = _mail(settings, envelope, whole(delivery.content), scratch)
+    if isinstance(opened.inside, Mail):
+        described, items = _mail(settings, envelope, opened.inside, delivery.content, sha256)
     else:
-        described, items = _file(settings, envelope, delivery, sha256, scratch)
+        described, items = _file(settings, envelope, opened.inside, delivery, sha256)
     name = delivery.filename or f"{described['subject'][:60].strip() or 'mail'}.eml"
     arrival = {
         "source": source,
@@ -82,15 +104,11 @@ def item_of(envelope: Label, found: Found, sha256: str | None = None) -> Item:
 
 
 def _file(
-    settings: Settings, envelope: Label, delivery: Delivery, sha256: str, scratch: Path
+    settings: Settings, envelope: Label, found: Sequence[Found], delivery: Delivery, sha256: str
 ) -> tuple[dict[str, Any], list[Item]]:
     sender, subject = _text(delivery.sender), _text(delivery.subject)
     folders = [storable(name) for name in delivery.folder.split("/") if name]
     envelope = replace(envelope, sender=sender, subject=subject, path=folders)
-    if delivery.fault:
-        found = [Found(delivery.filename or "", delivery.content, stop=Stop(Reason.UNFETCHED, delivery.fault))]
-    else:
-        found = open_file(delivery.filename or "", delivery.content, passwords(settings, envelope.source), scratch)
     items = [(one, item_of(envelope, one, sha256 if one.content is delivery.content else None)) for one in found]
     described: dict[str, Any] = {
         "kind": ArrivalKind.FILE,
@@ -109,8 +127,9 @@ def _file(
     ]
 
 
-def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tuple[dict[str, Any], list[Item]]:
-    mail = open_mail(raw, passwords(settings, envelope.source), scratch)
+def _mail(
+    settings: Settings, envelope: Label, mail: Mail, raw: Content, sha256: str
+) -> tuple[dict[str, Any], list[Item]]:
     senders = Senders.of(settings, envelope.source, mail)
     envelope = replace(envelope, by_mail=True, subject=storable(mail.subject))
     body = senders.named_on(envelope, mail)
@@ -121,11 +140,11 @@ def _mail(settings: Settings, envelope: Label, raw: bytes, scratch: Path) -> tup
         is_decoration = found.incidental or (found.content == b"" and not found.stop)
         if not is_decoration or is_asked_for(settings, replace(sent, filename=found.name)):
             items.append(item_of(sent, found))
-    tables = (body_table(raw, [header for header, _ in feed.headers()]) for feed in readers if feed.body_table)
+    tables = (body_table(whole(raw), [header for header, _ in feed.headers()]) for feed in readers if feed.body_table)
     items += [item_of(body, replace(table, path=(MAIL_BODY,))) for table in dict.fromkeys(tables) if table]
     described = {
         "kind": ArrivalKind(mail.kind),
-        "identity": _identity(mail, raw, items),
+        "identity": _identity(mail, items) if mail.message_id else _digest(sha256),
         "sender": _text(mail.sender),
         "subject": envelope.subject,
         "message_id": _text(mail.message_id),
@@ -149,13 +168,11 @@ def feeds_reading(settings: Settings, label: Label) -> list[Feed]:
     ]
 
 
-def _identity(mail: Mail, raw: bytes, items: Sequence[Item]) -> str:
+def _identity(mail: Mail, items: Sequence[Item]) -> str:
     """The same wherever we meet it again, though Graph rebuilds the MIME around the files.
 
     Some systems give every mail one Message-ID, so the subject and the names count too, and with no file, the Date.
     """
-    if mail.message_id is None:
-        return _digest(checksum(raw))
     known = {id(item.content): item.sha256 for item in items}
     files = [
         (one.name, known.get(id(one.content)) or checksum(one.content)) for one in mail.files if not one.incidental

@@ -2,7 +2,6 @@
 
 import os
 import secrets
-import shutil
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -16,6 +15,7 @@ from landing_core.store import Store
 _FLUSHERS = 8
 _OPEN_AT_ONCE = 128  # macOS allows a process 256 open files
 _ABANDONED_SECONDS = 86400
+_NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _flush = getattr(os, "fdatasync", os.fsync)
 
 
@@ -72,11 +72,9 @@ class LocalStore(Store):
                 for key, content in items:
                     if not os.path.exists(target := f"{self.root}/{key}"):
                         drafts[target] = f"{self._drafts}/{secrets.token_hex(12)}"
-                        sink = stack.enter_context(open(drafts[target], "xb", opener=_read_only))
-                        with reader(content) as stream:
-                            shutil.copyfileobj(stream, sink, IN_MEMORY)
-                        sink.flush()
-                        handles.append(sink.fileno())
+                        handles.append(os.open(drafts[target], _NEW_FILE, 0o440))
+                        stack.callback(os.close, handles[-1])
+                        _fill(handles[-1], content)
                 flushes = [self._flushers.submit(_flush_all, handles[n::_FLUSHERS]) for n in range(_FLUSHERS)]
                 for flush in wait(flushes).done:
                     flush.result()
@@ -103,13 +101,23 @@ class LocalStore(Store):
             raise Unavailable(f"Could not {verb} the store at {place}: {error.strerror or error}.") from error
 
 
-def _read_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o440)
+def _fill(handle: int, content: Content) -> None:
+    with reader(content) as stream:
+        while piece := memoryview(stream.read(IN_MEMORY)):
+            while piece:
+                piece = piece[os.write(handle, piece) :]
+    _let_go(handle)  # starts the writing, so that the flush has less to wait for
 
 
 def _flush_all(handles: list[int]) -> None:
     for handle in handles:
         _flush(handle)
+        _let_go(handle)  # a backlog would otherwise fill the page cache with mail that nobody reads
+
+
+def _let_go(handle: int) -> None:
+    if hasattr(os, "posix_fadvise"):
+        os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)
 
 
 def flush_folder(folder: Path) -> None:
