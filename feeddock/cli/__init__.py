@@ -65,7 +65,7 @@ def feeddock(config: ConfigOption = None) -> None:
 
 def main() -> None:
     # Imports make a great many objects and no garbage, and collecting at Python's usual pace slows them.
-    gc.set_threshold(100_000)
+    gc.set_threshold(400_000)
     atexit.register(gc.freeze)
     try:
         app(prog_name="feeddock")

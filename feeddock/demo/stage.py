@@ -1,5 +1,6 @@
 """Start the sample servers, and play the story through the real collectors on a moved clock."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, date, datetime
@@ -12,7 +13,7 @@ from playwright.sync_api import sync_playwright
 from collectors.portal.browser import find_browser
 from feeddock.demo import samples
 from feeddock.demo.mailbox import ADDRESS, PASSWORD, DemoMailbox, demo_mailbox
-from feeddock.demo.portal import demo_portal
+from feeddock.demo.portal import SCRIPT, demo_portal
 from feeddock.demo.smtp import demo_smtp
 from feeddock.demo.story import LENGTH, scenes
 from feeddock.startup import read_settings
@@ -49,7 +50,8 @@ def staged(folder: Path, note: Callable[[str], None], progress: Callable[[int], 
         try:
             with sync_playwright() as playwright:
                 find_browser(playwright.chromium)
-            text += f"\n{portal.settings('regulator', schedule='30 6 * * 1')}{_read('portal_feed.toml')}"
+            shutil.copy(SCRIPT, folder)
+            text += f"\n{portal.settings('regulator', SCRIPT.name, schedule='30 6 * * 1')}{_read('portal_feed.toml')}"
         except Unavailable as error:
             note(f"The sample portal is left out. {error}")
         path.write_text(text, "utf-8")

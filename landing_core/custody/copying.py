@@ -34,7 +34,7 @@ def copy_manifest(dock: Dock, target: str, progress: Callable[[int], None] | Non
 def _copy_table(table: Table, source: Connection, target: Connection, progress: Callable[[int], None] | None) -> int:
     count = 0
     for rows in source.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).mappings().partitions():
-        target.execute(table.insert(), rows)
+        target.execute(table.insert(), list(map(dict, rows)))
         count += len(rows)
         if progress:
             progress(len(rows))

@@ -54,7 +54,7 @@ def export(dock: Dock, name: str, first: date | None, last: date | None, folder:
         raise UsageError(f"{folder} is not empty. Give the pack a new folder.")
     with dock.manifest.read() as session:
         last = last or dock.now().astimezone(feed.zone).date()
-        dates = select(File.business_date).filter_by(feed=name).where(col(File.business_date).is_not(None))
+        dates = select(col(File.business_date)).filter_by(feed=name).where(col(File.business_date).is_not(None))
         first = first or min(last, session.exec(dates.order_by(col(File.business_date))).first() or last)
         if first > last:
             raise UsageError("--from must be on or before --to.")

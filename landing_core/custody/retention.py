@@ -38,7 +38,8 @@ class Pruning:
 
 
 def plan_pruning(dock: Dock) -> Pruning:
-    plan, holds, needed = Pruning(), active_holds(dock), set()
+    plan, holds = Pruning(), active_holds(dock)
+    needed: set[str] = set()
     going = []
     for arrival, files in _arrivals(dock):
         sizes = {row.store_key: row.size for row in (arrival, *files)}

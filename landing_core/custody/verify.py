@@ -80,7 +80,7 @@ def _check_store(dock: Dock, feed: str | None, result: Verified, progress: Calla
 
 def _disagreements(dock: Dock, feed: Feed, result: Verified) -> Iterator[str]:
     with dock.manifest.read() as session:
-        loaded = select(File.business_date, File.part, File.id, File.row_count)
+        loaded = select(col(File.business_date), File.part, File.id, col(File.row_count))
         files = session.exec(loaded.filter_by(feed=feed.name, status=Status.LOADED)).all()
         marks = session.exec(select(UnsettledSlot).filter_by(feed=feed.name))
         unsettled = {Slot(mark.feed, mark.business_date, mark.part) for mark in marks}

@@ -82,9 +82,7 @@ def _complete(dock: Dock, draft: FeedDraft, past: Past, scratch: Path) -> None:
         draft.notes.append(f"Sender: {counted(len(sent), 'past file')}, of which {verified} could be verified.")
     draft.notes.append(f"Filename: matches {counted(len(taken), 'past file')}.")
     days = _settle_dates(dock, draft, [label for _, label in taken])
-    dated = [
-        File(**file.model_dump() | {"business_date": day}) for (file, _), day in zip(taken, days, strict=True) if day
-    ]
+    dated = [file.but_with(business_date=day) for (file, _), day in zip(taken, days, strict=True) if day]
     _settle_columns(dock, draft, [file for file in dated if not file.sealed][-_FILES_READ:], scratch)
     first_arrivals: dict[date, datetime] = {}
     for file in dated:

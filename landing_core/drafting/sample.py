@@ -28,7 +28,7 @@ def drafts_from_file(path: Path, scratch: Path, source: str, taken: Collection[s
         if glob not in drafts and not (found.incidental and (mail or found.path)):
             names = [*taken, *(draft.name for draft in drafts.values())]
             drafts[glob] = draft_from_sample(found.name, found.content, scratch, source, names)
-            drafts[glob].senders = list(filter(None, [mail and (found.original_sender or mail.sender)]))
+            drafts[glob].senders = [sender] if mail and (sender := found.original_sender or mail.sender) else []
     if not drafts:
         raise UsageError(f"{path} carries no file.")
     return list(drafts.values())

@@ -107,6 +107,10 @@ class File(SQLModel, table=True):
     loaded_at: datetime | None = None
     pruned_at: datetime | None = None
 
+    def but_with(self, **changes: Any) -> "File":
+        """A copy that the manifest knows nothing of."""
+        return File(**self.model_dump() | changes)
+
     @property
     def turn(self) -> tuple[datetime, int]:
         """Files count in this order, never in that of processing."""

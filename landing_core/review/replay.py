@@ -150,8 +150,9 @@ def _follows_a_decision(session: Session, file: File) -> bool:
 
 def _as_placed(file: File, placement: Placement) -> File:
     """A copy, where today's settings put it. A file that they put nowhere stays where it is."""
-    slot = {"feed": placement.feed, "business_date": placement.business_date, "part": placement.part}
-    return File(**file.model_dump() | (slot if placement.status == Status.LANDED else {"part": base_part(file.part)}))
+    if placement.status != Status.LANDED:
+        return file.but_with(part=base_part(file.part))
+    return file.but_with(feed=placement.feed, business_date=placement.business_date, part=placement.part)
 
 
 def _read_again(dock: Dock, drafts: Sequence[File]) -> Iterator[tuple[File, Stop | None]]:

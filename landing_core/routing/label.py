@@ -10,7 +10,7 @@ BY_HAND = "_by_hand"  # the source of what a person adds; no configured source c
 MAIL_BODY = "(the mail's body)"  # the path to a table that was written in the mail itself
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Label:
     source: str
     filename: str

@@ -44,7 +44,7 @@ class OpenId(Model):
 class Web(Model):
     host: str = "127.0.0.1"
     """The address to listen on."""
-    port: int = Field(8470, ge=0, le=65535)
+    port: int = Field(default=8470, ge=0, le=65535)
     """The port to listen on; `0` takes any that is free."""
     url: Annotated[str, AfterValidator(_origin)] | None = None
     """Where people reach the pages, if not on this machine. No other host name is answered."""

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import sys
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -12,8 +14,9 @@ from landing_core.content import IN_MEMORY, Content, reader
 from landing_core.errors import Unavailable
 from landing_core.store import Store
 
-_FLUSHERS = 8
-_OPEN_AT_ONCE = 128  # macOS allows a process 256 open files
+_FLUSHERS = 16
+_WRITERS = 2
+_OPEN_AT_ONCE = 64 if sys.platform == "darwin" else 256  # by each: a process may have 256 open there, 1,024 elsewhere
 _ABANDONED_SECONDS = 86400
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 _flush = getattr(os, "fdatasync", os.fsync)
@@ -24,6 +27,7 @@ class LocalStore(Store):
         self.root = root.absolute()
         self._drafts = self.root / ".drafts"
         self._durable_folders: set[Path] = set()
+        self._writing = threading.Semaphore(_WRITERS)
         self._flushers = ThreadPoolExecutor(_FLUSHERS)
 
     def put(self, contents: Mapping[str, Content]) -> None:
@@ -67,7 +71,7 @@ class LocalStore(Store):
         """All are written before any is flushed, so that one commit of the disk's journal serves them all."""
         drafts: dict[str, str] = {}
         try:
-            with ExitStack() as stack:
+            with self._writing, ExitStack() as stack:
                 handles = []
                 for key, content in items:
                     if not os.path.exists(target := f"{self.root}/{key}"):

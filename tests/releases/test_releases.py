@@ -1,0 +1,40 @@
+"""Each archive was written by a released format. Never remake one: scripts/keep_release.py adds another."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from sqlalchemy import func, select
+
+from landing_core.manifest import schema
+from tests.harness import despatches
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+def test_todays_format_is_among_them():
+    assert f"{schema.HEAD}.tar.xz" in [archive.name for archive in ARCHIVES]
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: path.name)
+def test_it_opens_whole_and_carries_on(site, archive):
+    shutil.unpack_archive(archive, site.folder, filter="data")
+    was = json.loads((site.folder / "as-written.json").read_text())
+
+    with site.dock.manifest.read() as session:
+        for name, count in was["rows"].items():
+            table = schema.metadata().tables[name]
+            assert session.connection().scalar(select(func.count()).select_from(table)) == count, name
+            assert len(session.connection().execute(select(table)).all()) == count, name
+    files = site.json("files")
+    assert [{key: now[key] for key in then} for now, then in zip(files, was["files"], strict=True)] == was["files"]
+    site.run("verify")
+
+    last = [file for file in files if file["feed"] == "despatches" and file["status"] == "loaded"][-1]
+    keys = [key for (key,) in site.query(f"select consignment from despatches where _file_id = {last['id']}")]
+    site.run("add", site.write(last["filename"], despatches(*keys)))
+    assert site.json("files")[-1]["version"] == last["version"] + 1
+    site.run("review", "undo", 1)
+    site.run("replay", "--rebuild")
+    site.run("verify")
