@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
@@ -32,7 +32,7 @@ def pages(client: httpx.Client) -> Pages:
         [file] = client.post("/api/files", files={"file": (name, text)}).raise_for_status().json()
         return dict(file)
 
-    name, stamp = f"feed0001_{datetime.now(UTC):%Y-%m-%d}.csv", f"{datetime.now(UTC):%H%M%S}"
+    name, stamp = f"feed0001_{datetime.now(UTC) + timedelta(days=3):%Y-%m-%d}.csv", f"{datetime.now(UTC):%H%M%S}"
     rows = "".join(f"R{number}\n" for number in range(40))
     upload(name, f"reference\n{rows}A{stamp}\n")
     restated, rejected = upload(name, f"reference\n{rows}B{stamp}\n"), upload(name, f"ref\n{rows}")

@@ -101,7 +101,7 @@ def test_mail_comes_oldest_first_and_none_is_lost_however_its_uids_run(mailbox, 
 
 
 def test_batches_are_bounded_by_bytes_and_a_giant_mail_goes_to_disk(mailbox, polling):
-    raws = [mail({"big.bin": bytes(size << 20)}) for size in (3, 3, 3, 13, 0)]
+    raws = [mail({"big.bin": bytes(size << 20)}) for size in (7, 7, 3, 13, 0)]
     mailbox.deliver(raws)
     inbox = polling(mailbox.settings())
     assert inbox.look() == raws
