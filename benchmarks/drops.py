@@ -36,7 +36,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--files", type=int, default=50_000)
     options = parser.parse_args()
-    gc.set_threshold(400_000)  # as the command line does
+    gc.set_threshold(50_000)  # as the command line does
     with tempfile.TemporaryDirectory() as folder, closing(Site(Path(folder)).configure(DROP, feed())) as site:
         root = site.folder / "incoming"
         for number in range(options.files):

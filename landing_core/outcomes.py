@@ -77,3 +77,7 @@ class Stop(Exception):
         self.reason = reason
         self.message = message
         self.problems = problems
+
+    def bare(self) -> "Stop":
+        """A copy to keep. The traceback of one that was raised would keep a whole batch's bytes in memory."""
+        return Stop(self.reason, self.message, self.problems)

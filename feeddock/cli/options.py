@@ -1,5 +1,6 @@
 """What the commands have in common."""
 
+import gc
 import getpass
 import os
 from datetime import date
@@ -62,7 +63,11 @@ def open_settings() -> "Settings":
 def open_dock() -> "Dock":
     from landing_core.dock import Dock
 
-    return Dock(open_settings())
+    dock = Dock(open_settings())
+    # The imports are done: leave what they made alone, and collect at a pace that suits the work.
+    gc.freeze()
+    gc.set_threshold(50_000)
+    return dock
 
 
 def actor() -> str:

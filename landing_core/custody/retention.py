@@ -80,7 +80,11 @@ def prune(dock: Dock, actor: str) -> Pruning:
 
 
 def _arrivals(dock: Dock) -> Iterator[tuple[Any, Sequence[Any]]]:
-    """Rows and not objects, for there may be millions."""
+    """Rows and not objects, for there may be millions. A day's grace takes in all that could share their keys."""
+    terms = [one.retain for one in (dock.settings, *dock.settings.feeds.values()) if one.retain is not None]
+    if not terms:
+        return iter(())
+    newest = dock.now() - max(min(terms), SHORTEST) + timedelta(days=1)
     arrivals = select(
         *map(col, (Arrival.id, Arrival.store_key, Arrival.size, Arrival.received_at, Arrival.links_due_at))
     )
@@ -90,9 +94,17 @@ def _arrivals(dock: Dock) -> Iterator[tuple[Any, Sequence[Any]]]:
         is_unsettled.label("is_unsettled"),
     )
     with dock.manifest.read() as session:
-        rows = session.connection().execute(arrivals.where(col(Arrival.pruned_at).is_(None))).all()
+        rows = (
+            session.connection()
+            .execute(arrivals.where(col(Arrival.pruned_at).is_(None), col(Arrival.received_at) <= newest))
+            .all()
+        )
         by_arrival = defaultdict(list)
-        for file in session.connection().execute(files.where(col(File.pruned_at).is_(None))).all():
+        for file in (
+            session.connection()
+            .execute(files.join(Arrival).where(col(File.pruned_at).is_(None), col(Arrival.received_at) <= newest))
+            .all()
+        ):
             by_arrival[file.arrival_id].append(file)
     return ((arrival, by_arrival[arrival.id]) for arrival in rows)
 

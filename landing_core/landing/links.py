@@ -114,7 +114,7 @@ def _follow(dock: Dock, lease: HeldLease, arrival: Arrival, fetch: Fetch, scratc
         try:
             found = _download(dock, arrival, link, fetch, scratch)
         except Stop as stop:
-            misses.append((link, item_of(link.label, Found(link.label.filename, b"", stop=stop))))
+            misses.append((link, item_of(link.label, Found(link.label.filename, b"", stop=stop.bare()))))
         except Unavailable as error:
             fault = error
         else:

@@ -45,7 +45,7 @@ class Reader:
             if table and day is None:
                 day = _date_inside(feed, file, table)
         except Stop as stop:
-            return Read(file, day, stop=stop)
+            return Read(file, day, stop=stop.bare())
         self.date_order = (table and table.date_order) or self.date_order
         return Read(file, day, table)
 

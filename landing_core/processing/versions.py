@@ -73,7 +73,7 @@ class Judge:
                 return _gives_way(file, same, Status.DUPLICATE)
             _hold(decisions, Reason.REVERT, f"It is the same as {_named(same)}, an earlier version of this date.")
         if read.stop:
-            raise read.stop
+            raise read.stop.bare()
         self._check_open(file, decisions, bool(current))
         replaced: list[File] = []
         if current and self.feed.load != "append":

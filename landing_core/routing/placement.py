@@ -85,7 +85,7 @@ def _in_feed(feed: Feed, label: Label, decisions: Decisions) -> Placement:
             day = label.arrived_at.astimezone(feed.zone).date() + decisions.days_after_arrival * DAY
         else:
             day = None
-            stops.append(stop)
+            stops.append(stop.bare())
     asked = {slot.part for slot in label.answers if slot[:2] == (feed.name, day)}
     part = decisions.part or name.part or (asked.pop() if len(asked) == 1 else "")
     if not part and feed.expect and feed.expect.parts:

@@ -70,7 +70,7 @@ def open_zip(wrapper: Found, unpacking: Unpacking) -> Iterator[Found]:
                 except PastLimit:
                     raise
                 except Stop as stop:
-                    yield replace(member, name=inner_name(member.name), stop=stop)
+                    yield replace(member, name=inner_name(member.name), stop=stop.bare())
 
 
 def _unzipped(archive: zipfile.ZipFile, info: zipfile.ZipInfo, name: str, unpacking: Unpacking) -> Content:

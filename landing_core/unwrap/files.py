@@ -63,7 +63,7 @@ def _unwrap(found: Found, unpacking: Unpacking, depth: int) -> list[Found]:
     except PastLimit:
         raise
     except Stop as stop:
-        files += archives.stopped(found, stop)
+        files += archives.stopped(found, stop.bare())
     return files
 
 

@@ -132,7 +132,7 @@ class Letter:
             with blaming(name):
                 yield
         except Stop as stop:
-            self.attachments.append(Found(name, bytes(content), path, incidental=incidental, stop=stop))
+            self.attachments.append(Found(name, bytes(content), path, incidental=incidental, stop=stop.bare()))
 
 
 def _is_body(part: Part) -> bool:

@@ -1,8 +1,10 @@
 import fnmatch
+import gc
 import hashlib
 import io
 from datetime import date
 from pathlib import Path
+from types import FrameType
 
 import pytest
 import pyzipper
@@ -130,6 +132,31 @@ def test_a_feed_that_takes_anything_from_its_source_does_not_claim_what_is_added
     desk.configure(feed(), feed(name="anything", filename="*"))
     add(desk.dock, [(NAME, ROWS), ("notes.txt", b"?")], "clerk")
     assert [file.feed for file in desk.files()] == ["despatches", None]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"despatch_undated.csv": ROWS},
+        {NAME: despatches("A", pallets="2.5")},
+        {NAME: b"PK\x03\x04" + bytes(40)},
+        {NAME: b"other,columns\n1,2\n"},
+        {NAME: despatches("A", day="03/04/2026")},
+    ],
+)
+def test_a_stopped_file_leaves_no_bytes_for_the_garbage_collector(desk, files):
+    """Thousands of them in a backlog would otherwise stay in memory until its next round."""
+    desk.configure(source="inbox").receive(files)
+    gc.collect()
+    gc.set_debug(gc.DEBUG_SAVEALL)
+    try:
+        assert desk.receive(files).reason
+        gc.collect()
+        frames = [one.f_code.co_filename for one in gc.garbage if isinstance(one, FrameType)]
+    finally:
+        gc.set_debug(0)
+        gc.garbage.clear()
+    assert [name for name in frames if "landing_core" in name] == []
 
 
 class TestIdentity:
