@@ -82,7 +82,7 @@ class _HeldPortal:
             raise
 
     def keep(self, batch: Batch) -> None:
-        commit(self.dock, self.poll.source, Stored(batch), self.lease)
+        commit(self.dock, self.poll.source, Stored(batch.cursor), self.lease)
 
     def audit(self, actor: str, action: str, message: str) -> None:
         with self.lease.write() as session:

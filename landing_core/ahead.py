@@ -1,21 +1,22 @@
 """Overlap one step of a pipeline with the next."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import TypeVar
 
+S = TypeVar("S")
 T = TypeVar("T")
 
 
 @contextmanager
-def ahead(items: Iterable[T], depth: int = 1) -> Iterator[Iterator[T]]:
-    """Produce `items` on one thread of their own, at most `depth` ahead of the caller, who gets their faults too."""
+def ahead(work: Callable[[S], T], items: Iterable[S], depth: int = 1) -> Iterator[Iterator[T]]:
+    """`map` on one thread of its own, at most `depth` ahead of the caller, who gets its faults too."""
     source = iter(items)
 
     def take() -> list[T]:
-        return next(([item] for item in source), [])
+        return next(([work(item)] for item in source), [])
 
     def taken() -> Iterator[T]:
         while result := waiting.popleft().result():

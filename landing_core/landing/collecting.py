@@ -120,15 +120,18 @@ def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease, look:
                 content.unlink(missing_ok=True)
         return result
 
-    def storing() -> Iterator[Future[Stored]]:
-        for batch in collector.collect(poll):
-            opened = [open_up(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
-            yield storers.submit(stored, batch, opened)
+    def begin(batch: Batch) -> Future[Stored]:
+        look.unsettled = [*look.unsettled, *map(storable, batch.unsettled)][:_MOST_UNSETTLED]
+        opened = [open_up(dock.settings, poll.source, one, dock.now(), poll.scratch) for one in batch.deliveries]
+        return storers.submit(stored, batch, opened)
 
-    with ThreadPoolExecutor(_STORERS) as storers, ahead(storing(), _STORERS + 1) as batches, _interruptible(collector):
-        for one in map(Future.result, batches):
-            yield len(commit(dock, poll.source, one, lease))
-            look.unsettled = [*look.unsettled, *map(storable, one.batch.unsettled)][:_MOST_UNSETTLED]
+    with (
+        ThreadPoolExecutor(_STORERS) as storers,
+        ahead(begin, collector.collect(poll), _STORERS) as storing,
+        _interruptible(collector),
+    ):
+        for future in storing:
+            yield len(commit(dock, poll.source, future.result(), lease))
 
 
 @contextmanager

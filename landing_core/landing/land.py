@@ -1,7 +1,7 @@
 """Make a batch durable: the bytes first, then the manifest's rows and the cursor in one transaction."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
@@ -32,7 +32,8 @@ Row = dict[str, Any]
 class Stored:
     """A batch whose bytes are durable, and which the manifest does not know yet."""
 
-    batch: Batch
+    cursor: Mapping[str, str | None]
+    mails: Collection[str] = ()  # the locators of those that were read whole, new or not
     new: Mapping[str, tuple[Row, list[Row]]] = field(default_factory=dict)  # by identity: an arrival, and its files
 
 
@@ -64,7 +65,7 @@ def store(dock: Dock, source: str, batch: Batch, opened: Sequence[Opened], decid
                 contents[one.arrival["store_key"]] = one.content
                 contents |= {row["store_key"]: item.content for row, item in zip(rows, one.items, strict=True)}
     dock.store.put(contents)
-    return Stored(batch, new)
+    return Stored(batch.cursor, {storable(one.locator) for one in batch.deliveries if one.filename is None}, new)
 
 
 def commit(dock: Dock, source: str, stored: Stored, lease: HeldLease) -> list[int]:
@@ -77,9 +78,9 @@ def commit(dock: Dock, source: str, stored: Stored, lease: HeldLease) -> list[in
             ids = dict(session.connection().execute(adding, [arrival for arrival, _ in new.values()]).all())
         if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
             session.connection().execute(insert(File), files)
-        if mails := {storable(one.locator) for one in stored.batch.deliveries if one.filename is None}:
-            withdraw_unread(session, source, mails, dock.now())
-        _move_cursor(session, source, stored.batch.cursor)
+        if stored.mails:
+            withdraw_unread(session, source, stored.mails, dock.now())
+        _move_cursor(session, source, stored.cursor)
     return sorted(ids.values())
 
 

@@ -57,7 +57,7 @@ class Examiner:
                 scratch,
             )
 
-        with ExitStack() as every, ahead(map(read_batch, _batches(files))) as batches:
+        with ExitStack() as every, ahead(read_batch, _batches(files)) as batches:
             for own, batch in batches:
                 with own:
                     yield batch
