@@ -25,4 +25,4 @@ echo "The tests need these Debian packages, which will now be installed:$missing
 [ "$(id -u)" = 0 ] && as_root="" || as_root="sudo"
 $as_root apt-get update -qq
 # shellcheck disable=SC2086
-$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing
