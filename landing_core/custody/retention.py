@@ -81,7 +81,8 @@ def prune(dock: Dock, actor: str) -> Pruning:
 
 def _arrivals(dock: Dock) -> Iterator[tuple[Any, Sequence[Any]]]:
     """Rows and not objects, for there may be millions. A day's grace takes in all that could share their keys."""
-    terms = [one.retain for one in (dock.settings, *dock.settings.feeds.values()) if one.retain is not None]
+    given = [dock.settings.retain, *(feed.retain for feed in dock.settings.feeds.values())]
+    terms = [term for term in given if term is not None]
     if not terms:
         return iter(())
     newest = dock.now() - max(min(terms), SHORTEST) + timedelta(days=1)
