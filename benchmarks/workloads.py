@@ -8,17 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-HEADER = "consignment,depot,pallets,amount,despatched,customer,postcode,note\r\n"
-COLUMNS = """
-consignment = { type = "text", required = true }
-depot = "text"
-pallets = "integer"
-amount = "decimal(12,2)"
-despatched = "date"
-customer = "text"
-postcode = "text"
-note = "text"
-"""
+from tests import harness
+
+HEADER = f"{harness.HEADER},customer,postcode,note\r\n"
+COLUMNS = harness.COLUMNS + 'customer = "text"\npostcode = "text"\nnote = "text"\n'
 DEPOTS = ["Leeds", "Crewe", "Ayr", "Derby", "Poole", "Lübeck", "Gent", "Cork"]
 NOTES = ["", "", "", "fragile", '"tail lift, call first"', "chilled"]
 FIRST_DAY = date(2021, 1, 1)

@@ -15,11 +15,11 @@ from landing_core.audit import record
 from landing_core.content import Content, checksum, reader
 from landing_core.dock import Dock
 from landing_core.errors import Unavailable, UsageError
+from landing_core.expectations.calendar import DAY
 from landing_core.expectations.dates import calendar
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import Arrival, BadRow, Event, File
 from landing_core.manifest.outbox import Kind, Message
-from landing_core.routing.business_dates import DAY
 from landing_core.settings.feed import Feed
 
 SUMS = "SHA256SUMS"

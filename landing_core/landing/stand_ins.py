@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session, select
 
-from landing_core.audit import record
+from landing_core.audit import AUTOMATIC, record
 from landing_core.manifest.files import Arrival, ArrivalKind, File
 from landing_core.outcomes import Reason, Status
 
@@ -13,7 +13,7 @@ from landing_core.outcomes import Reason, Status
 def withdraw(session: Session, file: File, now: datetime, why: str) -> None:
     decisions = file.decisions | {"dismissed": why}
     file.sqlmodel_update({"status": Status.DISMISSED, "reason": None, "message": why, "decisions": decisions})
-    record(session, now, "feeddock", "dismissed", why, file.feed, file.id)
+    record(session, now, AUTOMATIC, "dismissed", why, file.feed, file.id)
 
 
 def withdraw_unread(session: Session, source: str, locators: Collection[str], now: datetime) -> None:

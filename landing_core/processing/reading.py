@@ -10,9 +10,10 @@ import polars as pl
 from landing_core.content import Content
 from landing_core.decisions import decisions_of
 from landing_core.errors import FeeddockError
+from landing_core.expectations.calendar import DAY
 from landing_core.manifest.files import File
 from landing_core.outcomes import Reason, Stop
-from landing_core.routing.business_dates import DAY, believable, settle
+from landing_core.routing.business_dates import believable, settle
 from landing_core.routing.written_dates import dates_in
 from landing_core.settings.feed import Feed
 from landing_core.store import Store

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from landing_core.decisions import Decisions, decisions_of
+from landing_core.expectations.calendar import DAY
 from landing_core.manifest.columns import storable
 from landing_core.manifest.files import File, base_part
 from landing_core.outcomes import Problem, Reason, Status, Stop
 from landing_core.processing.history import History, loaded
 from landing_core.processing.reading import Read
 from landing_core.processing.row_counts import outside_limits, unusual
-from landing_core.routing.business_dates import DAY, came_in_the_window_before
+from landing_core.routing.business_dates import came_in_the_window_before
 from landing_core.settings.feed import Feed
 from landing_core.tables.compare import same_rows, share_of_keys_kept
 from landing_core.tables.table import Table

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 
 from landing_core.errors import UsageError
-from landing_core.expectations.calendar import business_dates, window
+from landing_core.expectations.calendar import DAY, business_dates, window
 from landing_core.outcomes import Reason, Stop
 from landing_core.routing.filenames import NameMatch
 from landing_core.routing.label import Label
@@ -14,7 +14,6 @@ from landing_core.wording import listed, quoted
 
 Place = tuple[str, Sequence[Written]]  # "Its name", and the dates that stand there
 
-DAY = timedelta(days=1)
 EARLIEST = date(1971, 1, 1)  # 1970, 1900 and 0001 are how programs write "no date"
 _FURTHEST = timedelta(days=3660)
 _FURTHEST_NEWEST = timedelta(days=35)  # where the newest date hides the others

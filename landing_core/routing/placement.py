@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 from datetime import date
 
 from landing_core.decisions import UNDECIDED, Decisions, decisions_of
+from landing_core.expectations.calendar import DAY
 from landing_core.manifest.rules import Rule
 from landing_core.outcomes import Reason, Status, Stop
 from landing_core.patterns import matches
-from landing_core.routing.business_dates import DAY, believable, business_date
+from landing_core.routing.business_dates import believable, business_date
 from landing_core.routing.filenames import NameMatch
 from landing_core.routing.label import Label
 from landing_core.routing.matching import feeds_for, is_partner, is_singled_out, name_match, trial
