@@ -25,7 +25,7 @@ from landing_core.destinations.sql import SqlDestination
 from landing_core.destinations.target import Target, promised
 from landing_core.errors import Unavailable, UsageError
 from landing_core.settings.feed import Feed
-from landing_core.store.local import flush_folder
+from landing_core.store.flushing import flush_folder
 from landing_core.wording import first_line
 
 _WRITERS = 4  # so that one file is flushed while the next is encoded

@@ -39,7 +39,7 @@ def store_key(source: str, received_at: datetime, sha256: str, name: str) -> str
     safe = _UNSAFE.sub("_", name).rstrip(". ").encode()
     if len(safe) > _LONGEST_NAME:  # the end has the date and the extension
         safe = safe[: _LONGEST_NAME - 41] + b"_" + safe[-40:]
-    return f"{source}/received={received_at:%Y-%m-%d}/{sha256[:20]}_{safe.decode(errors='ignore')}"
+    return f"{source}/received={received_at.date()}/{sha256[:20]}_{safe.decode(errors='ignore')}"
 
 
 def open_store(location: str, folder: Path) -> Store:

@@ -6,20 +6,18 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from landing_core.content import IN_MEMORY, Content, reader
 from landing_core.errors import Unavailable
 from landing_core.store import Store
+from landing_core.store.flushing import flush_files, flush_folder
 
-_FLUSHERS = 16
 _WRITERS = 2
 _OPEN_AT_ONCE = 64 if sys.platform == "darwin" else 256  # by each: a process may have 256 open there, 1,024 elsewhere
 _ABANDONED_SECONDS = 86400
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-_flush = getattr(os, "fdatasync", os.fsync)
 
 
 class LocalStore(Store):
@@ -28,7 +26,6 @@ class LocalStore(Store):
         self._drafts = self.root / ".drafts"
         self._durable_folders: set[Path] = set()
         self._writing = threading.Semaphore(_WRITERS)
-        self._flushers = ThreadPoolExecutor(_FLUSHERS)
 
     def put(self, contents: Mapping[str, Content]) -> None:
         if not contents:
@@ -68,20 +65,19 @@ class LocalStore(Store):
         self._sweep_drafts()
 
     def _write(self, items: list[tuple[str, Content]]) -> None:
-        """All are written before any is flushed, so that one commit of the disk's journal serves them all."""
+        """All are written before any is flushed, so that they can be flushed together."""
         drafts: dict[str, str] = {}
+        stem = f"{self._drafts}/{secrets.token_hex(12)}"
         try:
             with self._writing, ExitStack() as stack:
-                handles = []
+                handles: list[int] = []
                 for key, content in items:
                     if not os.path.exists(target := f"{self.root}/{key}"):
-                        drafts[target] = f"{self._drafts}/{secrets.token_hex(12)}"
+                        drafts[target] = f"{stem}-{len(handles)}"
                         handles.append(os.open(drafts[target], _NEW_FILE, 0o440))
                         stack.callback(os.close, handles[-1])
                         _fill(handles[-1], content)
-                flushes = [self._flushers.submit(_flush_all, handles[n::_FLUSHERS]) for n in range(_FLUSHERS)]
-                for flush in wait(flushes).done:
-                    flush.result()
+                flush_files(handles)
             for target, draft in drafts.items():
                 os.replace(draft, target)
         except OSError:
@@ -110,25 +106,3 @@ def _fill(handle: int, content: Content) -> None:
         while piece := memoryview(stream.read(IN_MEMORY)):
             while piece:
                 piece = piece[os.write(handle, piece) :]
-    _let_go(handle)  # starts the writing, so that the flush has less to wait for
-
-
-def _flush_all(handles: list[int]) -> None:
-    for handle in handles:
-        _flush(handle)
-        _let_go(handle)  # a backlog would otherwise fill the page cache with mail that nobody reads
-
-
-def _let_go(handle: int) -> None:
-    if hasattr(os, "posix_fadvise"):
-        os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def flush_folder(folder: Path) -> None:
-    """Make a rename durable. Windows can neither open a folder, nor needs to."""
-    if os.name != "nt":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)

@@ -1,0 +1,55 @@
+"""Make what was written survive a power cut."""
+
+import os
+import re
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+MANY = 32  # files: fewer are not worth waiting for whatever else is being written to the disk
+_FLUSHERS = 16
+_flush = getattr(os, "fdatasync", os.fsync)
+
+
+def flush_files(handles: Sequence[int]) -> None:
+    """The files are on one disk, and the first was opened before any was written to."""
+    if len(handles) >= MANY and syncfs_is_sound(os.fstat(handles[0]).st_dev):
+        _syncfs(handles[0])
+    else:
+        with ThreadPoolExecutor(_FLUSHERS) as pool:  # at once, so that one commit of the disk's journal serves many
+            for flush in wait([pool.submit(_flush, handle) for handle in handles]).done:
+                flush.result()
+    if hasattr(os, "posix_fadvise"):
+        for handle in handles:  # a backlog would otherwise fill the page cache with mail that nobody reads
+            os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def flush_folder(folder: Path) -> None:
+    """Make a rename durable. Windows can neither open a folder, nor needs to."""
+    if os.name != "nt":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+@cache
+def syncfs_is_sound(device: int) -> bool:
+    """Before Linux 5.8 it hides a failed write, and on FUSE or a network it may stop short of the disk."""
+    if sys.platform == "linux" and [*map(int, re.findall(r"\d+", os.uname().release)[:2])] >= [5, 8]:
+        local = rb"^\d+ \d+ %d:%d .* - (ext4|xfs) " % (os.major(device), os.minor(device))
+        with suppress(OSError):
+            return re.search(local, Path("/proc/self/mountinfo").read_bytes(), re.MULTILINE) is not None
+    return False
+
+
+def _syncfs(handle: int) -> None:
+    """Flush the whole file system. It reports any write that has failed since `handle` was opened."""
+    import ctypes
+
+    if ctypes.CDLL(None, use_errno=True).syncfs(handle):
+        raise OSError(code := ctypes.get_errno(), os.strerror(code))
