@@ -16,6 +16,7 @@ from imap_tools import FolderInfo, MailBox, MailBoxStartTls, MailBoxUnencrypted
 from imap_tools.utils import encode_folder
 
 from collectors.downloads import TooLarge, spool
+from collectors.imap.encrypted import Encrypting
 from collectors.imap.faults import Refused, sign_in_fix, talking_to
 from collectors.imap.settings import ImapSource
 from collectors.imap.wire import Wire
@@ -211,10 +212,10 @@ def uid_set(uids: Iterable[int]) -> str:
 
 
 def _connect(source: ImapSource, context: ssl.SSLContext | None) -> MailBox | MailBoxStartTls | MailBoxUnencrypted:
-    if source.encryption == "none":
+    if context is None:
         return MailBoxUnencrypted(*source.server, source.connect_timeout)
     kind = MailBox if source.encryption == "tls" else MailBoxStartTls
-    return kind(*source.server, source.connect_timeout, ssl_context=context)
+    return kind(*source.server, source.connect_timeout, ssl_context=Encrypting(context))
 
 
 def _name(folder: str) -> str:

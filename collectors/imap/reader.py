@@ -21,12 +21,20 @@ from landing_core.delivery import Batch, Delivery, Poll
 from landing_core.errors import Unavailable
 
 RUN = 500  # mails named in one command: servers limit a line to some 8,000 bytes
+LONG_RUN = 5000  # where ranges name them in no more bytes than a run may take
 
 Got = tuple[int, Content | Unread | None]  # a UID, and its mail; None if that has gone
 
 
 def in_runs(uids: Sequence[int]) -> Iterator[Sequence[int]]:
     return (uids[start : start + RUN] for start in range(0, len(uids), RUN))
+
+
+def in_long_runs(uids: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Each command leaves the wire idle for a round trip. A run that is out of order stays short: it waits on disk."""
+    for start in range(0, len(uids), LONG_RUN):
+        run = uids[start : start + LONG_RUN]
+        yield from [run] if list(run) == sorted(run) and len(uid_set(run)) <= RUN * 11 else in_runs(run)
 
 
 class Bookmark:
@@ -88,7 +96,7 @@ class FolderReader:
 
     def _read(self, uids: Sequence[int]) -> Iterator[tuple[int, Batch]]:
         times = self._arrivals(uids)
-        for run in in_runs(sorted(uids, key=lambda uid: (times.get(uid, self._poll.now), uid))):
+        for run in in_long_runs(sorted(uids, key=lambda uid: (times.get(uid, self._poll.now), uid))):
             for uid, got in self._fetch(run) if list(run) == sorted(run) else self._fetch_and_sort(run):
                 mail = Delivery(
                     b"", self._mark.locator(uid), None, self._folder.name, self._folder.junk, times.get(uid)

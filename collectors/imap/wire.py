@@ -7,7 +7,7 @@ rules out a bulk FETCH in flat memory, and the second rules out IDLE.
 import socket
 from collections.abc import Iterator
 
-RECEIVE = 1 << 16
+RECEIVE = 1 << 12  # for a line: what comes after it is copied again
 PIECE = 1 << 20
 LONGEST_LINE = 64 << 20  # a SEARCH answers on one line: this is some seven million mails
 
@@ -29,7 +29,7 @@ class Wire:
         parts = [self._take(size)]
         size -= len(parts[0])
         while size:
-            parts.append(self._receive(min(size, RECEIVE)))
+            parts.append(self._receive(min(size, PIECE)))
             size -= len(parts[-1])
         return b"".join(parts)
 

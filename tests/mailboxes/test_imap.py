@@ -100,6 +100,21 @@ def test_mail_comes_oldest_first_and_none_is_lost_however_its_uids_run(mailbox, 
     assert inbox.look() == []
 
 
+@pytest.mark.parametrize(
+    ("uids", "lengths"),
+    [
+        (range(1, 5201), [5000, 200]),
+        ([uid for uid in range(1, 1200) if uid % 100], [1188]),
+        (range(4_000_000_000, 4_000_002_400, 2), [500, 500, 200]),
+        ([2, 1, *range(3, 700)], [500, 199]),
+    ],
+)
+def test_many_mails_share_a_command_only_if_they_are_in_order_and_it_stays_short(uids, lengths):
+    runs = list(reader.in_long_runs(uids))
+    assert [uid for run in runs for uid in run] == list(uids)
+    assert [len(run) for run in runs] == lengths
+
+
 def test_batches_are_bounded_by_bytes_and_a_giant_mail_goes_to_disk(mailbox, polling):
     raws = [mail({"big.bin": bytes(size << 20)}) for size in (7, 7, 3, 13, 0)]
     mailbox.deliver(raws)
