@@ -1,10 +1,12 @@
 """The steps of a pass, with the collectors and the core joined up."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import closing, nullcontext, suppress
 from datetime import date
 
+from feeddock.startup import SOURCES_AT_ONCE
+from landing_core.delivery import Collector
 from landing_core.dock import Dock
 from landing_core.errors import FeeddockError
 from landing_core.landing.collecting import collect, tidy
@@ -15,22 +17,25 @@ from landing_core.processing.process import Processed, process
 
 Progress = Callable[[int], None] | None
 
-_SOURCES_AT_ONCE = 8  # so that one dead server's time-out is not added to another's
-
 
 def collect_all(
-    dock: Dock, sources: Sequence[str], dates: Sequence[date] | None = None, progress: Progress = None
+    dock: Dock,
+    sources: Sequence[str],
+    dates: Sequence[date] | None = None,
+    progress: Progress = None,
+    started: Mapping[str, Collector | None] | None = None,
 ) -> dict[str, Look | None]:
     """None for a source that another process is collecting just now."""
 
     def look_at(source: str) -> Look | None:
-        with suppress(Busy):
-            return collect(dock, source, dates=dates, progress=progress)
+        collector = (started or {}).get(source)
+        with suppress(Busy), closing(collector) if collector else nullcontext():
+            return collect(dock, source, dates=dates, collector=collector, progress=progress)
         return None
 
     for source in sources:
         dock.settings.source(source)
-    with ThreadPoolExecutor(_SOURCES_AT_ONCE) as pool:
+    with ThreadPoolExecutor(SOURCES_AT_ONCE) as pool:
         return dict(zip(sources, (pool.map if len(sources) > 1 else map)(look_at, sources), strict=True))
 
 

@@ -1,12 +1,21 @@
 """Join the settings, the collectors and the core."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from collectors import source_kind
+from landing_core.delivery import Collector
 from landing_core.settings import Settings
 from landing_core.settings.loading import load_settings
+
+SOURCES_AT_ONCE = 8  # so that one dead server's time-out is not added to another's
 
 
 def read_settings(path: Path, drafts: Mapping[Path, str] | None = None, probing: bool = False) -> Settings:
     return load_settings(path, source_kind, drafts, probing)
+
+
+def head_start(settings: Settings, sources: Sequence[str]) -> dict[str, Collector | None]:
+    """Call this before the manifest's libraries are imported: signing in takes about as long, and is all waiting."""
+    chosen = [settings.source(name) for name in sources]
+    return {name: source.started_collector() for name, source in zip(sources[:SOURCES_AT_ONCE], chosen, strict=False)}

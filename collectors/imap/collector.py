@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from collectors.imap.connection import Connection
@@ -21,14 +22,16 @@ RENEW_IDLE = 240  # seconds: well inside the protocol's 29 minutes, and the few 
 
 
 class ImapCollector(Collector):
-    def __init__(self, source: ImapSource) -> None:
+    def __init__(self, source: ImapSource, started: bool = False) -> None:
         self._source = source
         self._session = Session(source)
         self._watched: tuple[str, int, int] | None = None  # a folder, its UIDVALIDITY and the newest UID seen there
         self._idles_lost = 0
+        self._start = ThreadPoolExecutor(1).submit(self._folders) if started else None
 
     def collect(self, poll: Poll) -> Iterator[Batch]:
-        pending, folders = Pending(poll), self._folders()
+        start, self._start = self._start, None
+        pending, folders = Pending(poll), start.result() if start else self._folders()
         yield from gathered(self._steps(folders.watched_by(self._source), poll, pending))
         folders.require(self._source.folders)
         pending.fail_if_waiting()
@@ -91,7 +94,10 @@ class ImapCollector(Collector):
         return [*found, about_authserv_id(source, headers)]
 
     def close(self) -> None:
-        self._session.close()
+        if self._start:  # no look came of it
+            self._start.add_done_callback(lambda _: self._session.close())
+        else:
+            self._session.close()
 
     def _folders(self) -> Folders:
         self._session.refresh()

@@ -88,6 +88,12 @@ class ImapSource(MailboxSource):
 
         return ImapCollector(self)
 
+    def started_collector(self) -> Collector | None:
+        from collectors.imap.collector import ImapCollector
+
+        # A token's libraries would load while the caller's do, and two threads' imports can trip each other.
+        return ImapCollector(self, started=True) if self.password else None
+
 
 def _is_loopback(host: str) -> bool:
     try:

@@ -60,10 +60,10 @@ def open_settings() -> "Settings":
     return read_settings(settings_path())
 
 
-def open_dock() -> "Dock":
+def open_dock(settings: "Settings | None" = None) -> "Dock":
     from landing_core.dock import Dock
 
-    dock = Dock(open_settings())
+    dock = Dock(settings or open_settings())
     # The imports are done: leave what they made alone, and collect at a pace that suits the work.
     gc.freeze()
     gc.set_threshold(50_000)

@@ -50,6 +50,10 @@ class Source(Model):
     def collector(self) -> Collector:
         """Import the collector here, so that reading the settings loads no transport."""
 
+    def started_collector(self) -> Collector | None:
+        """One that is connecting in the background for a look that follows at once, if this kind can."""
+        return None
+
 
 class MailSource(Source):
     authserv_id: str | None = None

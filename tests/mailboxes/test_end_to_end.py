@@ -1,7 +1,12 @@
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from landing_core.landing.collecting import collect
+from landing_core.landing.land import source_lease
 from tests.harness import despatches, feed, mail
+from tests.mailboxes.relay import relay
+from tests.servers.dovecot import PASSWORD
 from tests.servers.graph import Reply
 
 FEED = feed(source="inbox")
@@ -38,6 +43,23 @@ def test_a_mail_that_stays_unreadable_is_held_for_a_person_and_is_not_the_partne
     site.now += timedelta(hours=6)
     assert collect(site.dock, "inbox").ok
     assert [row["status"] for row in site.json("files")] == ["dismissed", "landed"]
+
+
+@pytest.mark.parametrize("command", [["collect"], ["run", "--once"]])
+@pytest.mark.parametrize(("password", "exit_code"), [(PASSWORD, 0), ("wrong-password", 1)])
+def test_a_command_signs_in_once_though_it_starts_to_before_the_look(site, mailbox, command, password, exit_code):
+    said = []
+    with relay(mailbox, lambda tag, sent: said.append(sent.split()[0])) as settings:
+        site.configure(settings.replace(PASSWORD, password), FEED).run(*command, exit_code=exit_code)
+    assert said.count("LOGIN") == 1
+    assert site.query("select ok from looks", "manifest.db") == [(not exit_code,)]
+
+
+def test_a_source_that_another_process_has_is_left_alone(site, mailbox):
+    mailbox.deliver([day(14)])
+    with site.configure(mailbox.settings(), FEED).dock.lease(source_lease("inbox")):
+        assert "another process" in site.run("collect").stdout.lower()
+    assert site.json("files") == []
 
 
 def test_a_wrong_password_is_one_line_and_exit_1(site, mailbox):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from feeddock.cli.options import ConfigOption, open_dock, settings_path
+from feeddock.cli.options import ConfigOption, open_dock, open_settings, settings_path
 from feeddock.cli.output import progress
 from feeddock.cli.reports import exit_on, report_looks, report_processed
 
@@ -30,12 +30,17 @@ def run(
 
 
 def run_once() -> list[str]:
+    from feeddock.startup import head_start
+
+    settings = open_settings()
+    started = head_start(settings, list(settings.sources))
+
     from feeddock.passes import collect_all, process_all, tidy_all
     from landing_core.chasing.check import check
 
-    with open_dock() as dock:
+    with open_dock(settings) as dock:
         with progress("Collecting") as advance:
-            looks = collect_all(dock, list(dock.settings.sources), progress=advance)
+            looks = collect_all(dock, list(settings.sources), progress=advance, started=started)
         faults = report_looks(looks)
         with progress("Processing") as advance:
             processed = process_all(dock, progress=advance)

@@ -7,7 +7,16 @@ from typing import Annotated
 
 import typer
 
-from feeddock.cli.options import ConfigOption, DateOption, FeedOption, FromOption, ToOption, actor, open_dock
+from feeddock.cli.options import (
+    ConfigOption,
+    DateOption,
+    FeedOption,
+    FromOption,
+    ToOption,
+    actor,
+    open_dock,
+    open_settings,
+)
 from feeddock.cli.output import progress, say
 from feeddock.cli.reports import exit_on, report_effects, report_looks, report_processed
 from landing_core.content import IN_MEMORY, Content
@@ -31,12 +40,18 @@ def collect(
 
     Example: feeddock collect regulator --from 2026-09-01 --to 2026-09-30
     """
+    from feeddock.startup import head_start
+
+    settings = open_settings()
+    names = list(dict.fromkeys(sources or settings.sources))
+    started = head_start(settings, names)
+
     from feeddock.passes import collect_all
 
-    with open_dock() as dock:
+    with open_dock(settings) as dock:
         dates = _dates(first, last, dock.now().astimezone(dock.settings.zone).date())
         with progress("Collecting") as advance:
-            looks = collect_all(dock, list(dict.fromkeys(sources or dock.settings.sources)), dates, advance)
+            looks = collect_all(dock, names, dates, advance, started)
     exit_on(report_looks(looks))
 
 
