@@ -19,7 +19,9 @@ def size_of(content: Content) -> int:
 
 
 def head(content: Content, count: int) -> bytes:
-    with reader(content) as stream:
+    if isinstance(content, bytes):
+        return content[:count]
+    with content.open("rb") as stream:
         return stream.read(count)
 
 

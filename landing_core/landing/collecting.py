@@ -108,10 +108,7 @@ def poll_for(dock: Dock, source: str, scratch: Path, dates: Sequence[date] | Non
 
 
 def _drain(dock: Dock, collector: Collector, poll: Poll, lease: HeldLease, look: Look) -> Iterator[int]:
-    """One thread fetches and unwraps, two hash and store, and this one commits in order.
-
-    Unwrapping on a thread of its own is slower: it takes the interpreter from the fetch at every TLS record.
-    """
+    """One thread fetches and unwraps, two hash and store, and this one commits in order."""
 
     def stored(batch: Batch, opened: Sequence[Opened]) -> Stored:
         result = store(dock, poll.source, batch, opened)

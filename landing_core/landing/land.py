@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, delete, insert, select
 
 from landing_core.chasing.replies import answered_slots
@@ -26,6 +27,15 @@ from landing_core.settings import Settings
 from landing_core.store import store_key
 
 Row = dict[str, Any]
+
+# Built once: building a statement costs more than running it on a batch.
+_RULES = select(Rule).where(col(Rule.removed_at).is_(None)).order_by(col(Rule.id))
+_MET = (
+    select(Arrival.identity, Arrival.source, File.feed)
+    .outerjoin(File)
+    .where(col(Arrival.identity).in_(bindparam("identities", expanding=True)))
+)
+_ADD_ARRIVALS = insert(Arrival).returning(col(Arrival.identity), col(Arrival.id))
 
 
 @dataclass(frozen=True)
@@ -74,8 +84,7 @@ def commit(dock: Dock, source: str, stored: Stored, lease: HeldLease) -> list[in
         new = {key: rows for key, rows in stored.new.items() if not _adds_nothing(source, rows[1], met.get(key))}
         ids: dict[str, int] = {}
         if new:
-            adding = insert(Arrival).returning(col(Arrival.identity), col(Arrival.id))
-            ids = dict(session.connection().execute(adding, [arrival for arrival, _ in new.values()]).all())
+            ids = dict(session.connection().execute(_ADD_ARRIVALS, [arrival for arrival, _ in new.values()]).all())
         if files := [row | {"arrival_id": ids[identity]} for identity, (_, rows) in new.items() for row in rows]:
             session.connection().execute(insert(File), files)
         if stored.mails:
@@ -85,7 +94,7 @@ def commit(dock: Dock, source: str, stored: Stored, lease: HeldLease) -> list[in
 
 
 def active_rules(session: Session) -> Sequence[Rule]:
-    return session.exec(select(Rule).where(col(Rule.removed_at).is_(None)).order_by(col(Rule.id))).all()
+    return session.exec(_RULES).all()
 
 
 def answers_of(session: Session, arrival: Mapping[str, Any]) -> Sequence[Slot]:
@@ -126,8 +135,7 @@ def _met_before(session: Session, identities: Sequence[str]) -> dict[str, set[tu
     """For each identity that is known: the sources that it came by, with the feeds that its files went to."""
     met = defaultdict(set)
     for chunk in in_chunks(identities):
-        query = select(Arrival.identity, Arrival.source, File.feed).outerjoin(File)
-        for identity, source, feed in session.exec(query.where(col(Arrival.identity).in_(chunk))):
+        for identity, source, feed in session.connection().execute(_MET, {"identities": chunk}):
             met[identity].add((source, feed))
     return met
 
@@ -142,6 +150,7 @@ def _adds_nothing(source: str, rows: Sequence[Row], met: set[tuple[str, str | No
 
 def _move_cursor(session: Session, source: str, changes: Mapping[str, str | None]) -> None:
     for keys in in_chunks(list(changes)):
-        session.exec(delete(CursorEntry).where(col(CursorEntry.source) == source, col(CursorEntry.key).in_(keys)))
+        changed = col(CursorEntry.source) == source, col(CursorEntry.key).in_(keys)
+        session.connection().execute(delete(CursorEntry).where(*changed))
     if rows := [{"source": source, "key": key, "value": value} for key, value in changes.items() if value is not None]:
         session.connection().execute(insert(CursorEntry), rows)

@@ -36,7 +36,7 @@ class HeldLease:
         """A transaction that commits only while the lease is still ours. It renews the lease too."""
         with self.manifest.write() as session:
             ours = update(Lease).where(col(Lease.name) == self.name, col(Lease.token) == self.token)
-            if not session.exec(ours.values(expires_at=datetime.now(UTC) + self.term)).rowcount:
+            if not session.connection().execute(ours.values(expires_at=datetime.now(UTC) + self.term)).rowcount:
                 raise Busy(f"Another process has taken over {self.name}.")
             yield session
 

@@ -6,7 +6,7 @@ real mailers write: unquoted spaces, a character split between two continuations
 
 import binascii
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
 from urllib.parse import unquote_to_bytes
@@ -129,7 +129,8 @@ def _words(value: str) -> Iterator[tuple[str, bytes]]:
     yield "utf-8", value[position:].encode()
 
 
-def parameters(value: str) -> dict[str, str]:
+@lru_cache(maxsize=128)
+def parameters(value: str) -> Mapping[str, str]:
     """The parameters of a Content-Type or Content-Disposition. An RFC 2231 spelling beats a plain one."""
     if "=" not in value:
         return {}
