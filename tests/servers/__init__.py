@@ -4,6 +4,7 @@ import contextlib
 import os
 import shutil
 import socket
+import ssl
 import time
 
 
@@ -20,6 +21,22 @@ def wait_for(port, seconds=60):
             return
         time.sleep(0.05)
     raise TimeoutError(f"nothing listens on port {port}")
+
+
+def certify(host, ca_file):
+    """Make an authority, write it to `ca_file`, and give the path of the key and certificate that it issues."""
+    import trustme
+
+    authority, issued = trustme.CA(), ca_file.with_suffix(".server.pem")
+    authority.cert_pem.write_to_path(ca_file)
+    authority.issue_cert(host).private_key_and_cert_chain_pem.write_to_path(issued)
+    return issued
+
+
+def serving_context(host, ca_file):
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    context.load_cert_chain(certify(host, ca_file))
+    return context
 
 
 def program(name, *folders):

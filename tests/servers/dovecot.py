@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness import inbox
-from tests.servers import free_port, program, wait_for
+from tests.servers import certify, free_port, program, wait_for
 
 USER, PASSWORD = "feeds@acme.example", "sample-password"
 
@@ -72,15 +72,11 @@ class Mailbox:
     """On localhost: TLS at `port`, and STARTTLS or plain text at `plain_port`."""
 
     def __init__(self, root, extra):
-        import trustme
-
         self.root, self.port, self.plain_port = root, free_port(), free_port()
         self.ca_file, self.log = root / "ca.pem", root / "dovecot.log"
         self._account = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
         self._delivered, self._process = 0, None
-        authority = trustme.CA()
-        authority.cert_pem.write_to_path(self.ca_file)
-        authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(root / "server.pem")
+        certify("localhost", self.ca_file).rename(root / "server.pem")
         root.chmod(0o755)
         self.folder("INBOX")
         names = {"user": self._account.pw_name, "group": grp.getgrgid(self._account.pw_gid).gr_name}
