@@ -13,6 +13,10 @@ from landing_core.tables.problems import problem
 from landing_core.tables.values.base import ColumnReader, trimmed
 from landing_core.wording import quoted
 
+_CLOSERS = b'"\x1a'  # a closing quote and Ctrl-Z each show that the last cell is whole
+_REMARK = re.compile("(?i)note|comment|remark|memo|instruction|reason|bemerk")
+_MANY = 10
+
 
 class Widths:
     """How many cells a row may have. Empty ones at its end are fine if the header or most rows have them too."""
@@ -46,12 +50,17 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
     assert batch.widths is not None
     last, width = batch.cells.height - 1, batch.widths[-1]
     row = batch.as_written(last)
+    reader = next((reader for reader in readers if reader.place == width - 1), None)
     if width == OPEN_QUOTE:
         sign = "stops inside an open quote"
     elif ragged is not None and "too few" in (ragged[-1] or ""):
         sign = f"is incomplete, with too few fields ({width})"
-    elif (reader := next((r for r in readers if r.place == width - 1), None)) and _looks_cut(batch, reader):
-        sign = f"stops at {quoted(row[-1] or '')}, where the other rows' {reader.name} goes on"
+    elif reader and batch.last_byte not in _CLOSERS and _looks_cut(batch, reader):
+        sign = (
+            f"stops at {quoted(row[-1])}, where the other rows' {reader.name} goes on"
+            if row[-1]
+            else f"stops before its {reader.name}, which every other row has"
+        )
     else:
         return
     cut = problem(batch.first_row + last, None, None, sign, row)
@@ -60,14 +69,23 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
 
 
 def _looks_cut(batch: Batch, reader: ColumnReader) -> bool:
-    """The last cell is the start of a shape that every cell above it has in full."""
+    """The last cell is the start of what every cell above it has in full."""
+    rows = ([(cell or "").strip() for cell in row] for row in batch.cells.tail(200).rows())
+    *above, last = (row for row in rows if any(row))
+    column, cells, cell = reader.column, [row[reader.place] for row in above], last[reader.place]
+    if not cell:
+        # A remark is often left out, and a row with other gaps that the rest lack is simply a thin one.
+        is_thin = any(not last[place] and all(row[place] for row in above) for place in range(reader.place))
+        enough = 0 if column.required else _MANY if is_thin or _REMARK.search(reader.name) else 2
+        return len(cells) >= enough and all(cells)
 
-    def shape(cell: str | None) -> str:
-        text = re.sub(r"\d", "9", (cell or "").strip())
-        return (
-            re.sub(r"^.*?9(?=[.,]9+$|[.,]?$)", "9", text) if reader.column.is_number else re.sub(r"[^\W\d]", "a", text)
-        )
+    def shape(text: str) -> str:
+        text = re.sub(r"\d", "9", text)
+        return re.sub(r"^.*?9(?=[.,]9+$|[.,]?$)", "9", text) if column.is_number else re.sub(r"[^\W\d]", "a", text)
 
-    *others, last = map(shape, batch.cells.to_series(reader.place).tail(200))
-    enough = 10 if not last or reader.column.kind == "text" else 1 if reader.column.is_dated else 3
-    return len(others) >= enough and all(other != last and other.startswith(last) for other in others)
+    shapes, start = [shape(other) for other in cells if other], shape(cell)
+    if column.kind == "text" and not re.search("9", "".join(shapes[:1])):
+        # "Ayr" is no start of "Leeds", but "Lee" is.
+        return len(cells) >= _MANY and cell not in cells and sum(other.startswith(cell) for other in cells) > 1
+    enough = _MANY if column.kind == "text" else 1 if column.is_dated else 3
+    return len(shapes) >= enough and all(other != start and other.startswith(start) for other in shapes)

@@ -22,9 +22,13 @@ class Batch:
     first_row: int = 1
     is_last: bool = True
     widths: pl.Series | None = None  # how many cells each row had, in a format whose rows can be ragged
-    is_unterminated: bool = False  # its last row has no line end
+    last_byte: bytes = b"\n"  # of a text file's rows
     # Which cells of a column the format holds as numbers. Their "." is a decimal point in any country.
     stored_as_number: Callable[[int], pl.Series] | None = None
+
+    @property
+    def is_unterminated(self) -> bool:
+        return self.last_byte not in b"\r\n"
 
     def below(self, row: int, width: int) -> "Batch":
         """The rows under that one, at least that wide."""

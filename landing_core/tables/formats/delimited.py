@@ -45,8 +45,7 @@ def delimited_grid(text: Content, reading: Reading) -> Grid:
             while True:
                 offset += used
                 stream.seek(max(offset - 1, 0))
-                is_unterminated = stream.read(1) not in b"\r\n"
-                yield Batch(cells, row, offset >= size, widths, is_unterminated)
+                yield Batch(cells, row, offset >= size, widths, stream.read(1))
                 if offset >= size:
                     return
                 row += cells.height
