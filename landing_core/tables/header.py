@@ -80,7 +80,7 @@ def find_header(top: Sequence[Row], reading: Reading, has_names: bool = False) -
         return Header(-1, list(reading.columns), matcher.places(reading.columns))
     if has_names or reading.header_row:
         index = 0 if has_names else (reading.header_row or 1) - 1
-        cells = _tidy(top[index]) if index < len(top) else []
+        cells = tidy(top[index]) if index < len(top) else []
         return Header(index, cells, matcher.places(cells))
     best = Header(0, [], {})
     above: list[str] = []
@@ -88,7 +88,7 @@ def find_header(top: Sequence[Row], reading: Reading, has_names: bool = False) -
         # Past a header that nearly fits, a better one would turn the rows between the two into titles.
         if index > best.index + 1 and len(best.places) >= 0.75 * len(reading.columns):
             break
-        cells = _tidy(row)
+        cells = tidy(row)
         header = Header(index, cells, matcher.places(cells))
         if header.places and len(header.places) < len(reading.columns):
             # A header of two rows: its merged cells have their text in the upper one.
@@ -102,13 +102,13 @@ def find_header(top: Sequence[Row], reading: Reading, has_names: bool = False) -
     return best if best.places else _likeliest(top)
 
 
-def _tidy(row: Row) -> list[str]:
+def tidy(row: Row) -> list[str]:
     return [" ".join(cell.replace("\0", "").split()) if cell else "" for cell in row]
 
 
 def _likeliest(top: Sequence[Row]) -> Header:
     """The first row of words that is about as full as the rows usually are."""
-    rows = [_tidy(row) for row in top]
+    rows = [tidy(row) for row in top]
     filled = [sum(map(bool, row)) for row in rows]
     usual = sorted(filter(None, filled))
     full = [index for index, count in enumerate(filled) if count and count >= 0.7 * usual[len(usual) * 3 // 4]]

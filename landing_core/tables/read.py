@@ -1,6 +1,6 @@
 """Read a file's bytes as a feed's rows: format, header, rows, then the checks that need them all."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from landing_core.tables.header import Header, check_header, choose
 from landing_core.tables.limits import MIB
 from landing_core.tables.pieces import Pieces
 from landing_core.tables.rows import RowReader
+from landing_core.tables.sequels import Sheet, check_no_sequel
 from landing_core.tables.table import Hints, Table
 from landing_core.wording import listed, quoted
 
@@ -21,7 +22,7 @@ _HUGE = 128 * MIB  # so much that none of its rows is worth keeping in memory
 
 def read_table(content: Content, reading: Reading, hints: Hints, scratch: Path) -> Table:
     """The rows, or Stop. A large table's rows lie in `scratch`, and last as long as it does."""
-    grid, header = _the_one(choose(open_grids(content, reading, scratch), reading), reading, hints)
+    grid, header = _the_one(open_grids(content, reading, scratch), reading, hints)
     return read_grid(grid, header, reading, hints, scratch, is_huge=size_of(content) > _HUGE)
 
 
@@ -70,7 +71,15 @@ def _read_all(rows: RowReader, into: Pieces) -> None:
             batch = following.result() if following else None
 
 
-def _the_one(best: Sequence[tuple[Grid, Header]], reading: Reading, hints: Hints) -> tuple[Grid, Header]:
+def _the_one(grids: Iterable[Grid], reading: Reading, hints: Hints) -> tuple[Grid, Header]:
+    sheets: list[Sheet] = []  # not the grids themselves, each of which holds all of its cells
+
+    def noted() -> Iterator[Grid]:
+        for grid in grids:
+            sheets.append((grid.name or "", () if grid.is_hidden else grid.top))
+            yield grid
+
+    best = choose(noted(), reading)
     grid, header = best[0]
     check_header(header, reading, hints.optional_columns)
     with_rows = [other.name or "" for other, its in best if any(map(any, other.top[its.index + 1 :]))]
@@ -80,6 +89,8 @@ def _the_one(best: Sequence[tuple[Grid, Header]], reading: Reading, hints: Hints
             f"It is ambiguous which sheet to load: {listed(map(quoted, with_rows[:10]))} all have the feed's columns. "
             f"Set sheet = {quoted(with_rows[0])}, or whichever is right.",
         )
+    place = next((place for place, (_, top) in enumerate(sheets) if top is grid.top), len(sheets))
+    check_no_sequel((grid.name or "", grid.top), header, sheets[place + 1 :], reading)
     return grid, header
 
 

@@ -9,10 +9,13 @@ from landing_core.content import Content, size_of, whole
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import Reading
 from landing_core.tables.formats.sheets import wanted
+from landing_core.tables.formats.unseen import Styles, leave_what_is_shown
 from landing_core.tables.grid import Batch, Grid, Merge, frame_of, grid_of
 from landing_core.tables.header import find_header
 from landing_core.tables.limits import DOCUMENT_BYTES, TOP_ROWS, check_extent, check_size, check_width, too_deep
 from landing_core.wording import quoted
+
+_Table = tuple[list[list[str | None]], list[Merge]]
 
 _LINE_BREAK = "\ue000"  # stands for <br> while the page's own line ends are turned into spaces
 _LINES = "tr | thead/tr | tbody/tr | tfoot/tr | form/tr"
@@ -26,38 +29,45 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True)
     page = etree.fromstring(source, parser)
     if page is None:
-        raise _not_the_export(etree.Element("html"))
+        raise _not_the_export(etree.Element("html"), asks_for_password=False)
     if any("depth" in entry.message for entry in parser.error_log):
         raise too_deep()
+    tables, styles, asks_for_password = list(page.iter("table")), Styles(page), _asks_for_password(page)
     etree.strip_elements(page, "script", "style", "comment", with_tail=False)
-    for element in page.iter("br", "p", "div", "li"):
-        element.tail = _LINE_BREAK + (element.tail or "")
+    leave_what_is_shown(page, styles)
+    for element in page.iter("br", "p", "div", "li", "table"):
+        element.text, element.tail = _LINE_BREAK + (element.text or ""), _LINE_BREAK + (element.tail or "")
+    for element in page.xpath("//table//table/descendant::td"):
+        element.tail = " "
     for element in page.iter("sup"):  # a footnote's mark is no digit of the number before it
         element.text = element.text and element.text.translate(_RAISED)
-    tables = list(page.iter("table"))
     # The parser closes whatever is left open, so a page that was cut off would look whole.
     if tables and source.lower().rfind(b"</table") < source.lower().rfind(b"<td"):
         raise Stop(Reason.TRUNCATED, "The HTML table is cut off (truncated). Ask the sender for the file again.")
     names = [table.get("id") or f"table {place + 1}" for place, table in enumerate(tables)]
     notes = [note[:200] for element in page.iter("title", "h1", "h2", "h3", "caption") if (note := _text(element))]
-    has_table = False
+    has_table, joined = False, None
     for place in wanted(names, reading) if tables else ():
-        rows, merges = _rows(_lines(tables[place : place + 2], reading))
+        if place == joined:
+            continue
+        lines = tables[place].xpath(_LINES)
+        if more := _rows_under(lines, tables[place + 1 : place + 2], reading):
+            joined = place + 1
+        rows, merges = _evenest_rows(lines + more, styles)
         grid = grid_of("an HTML table", Batch(frame_of(rows)), name=names[place], notes=notes[:20], merges=merges)
-        if find_header(grid.top, reading).places or (not reading.columns and not _asks_for_password(page)):
-            has_table = True
-            yield grid
+        has_table |= bool(find_header(grid.top, reading).places) if reading.columns else not asks_for_password
+        yield grid
     if not has_table:
-        raise _not_the_export(page)
+        raise _not_the_export(page, asks_for_password)
 
 
 def _asks_for_password(page: etree._Element) -> bool:
     return any(field.get("type", "").lower() == "password" for field in page.iter("input"))
 
 
-def _not_the_export(page: etree._Element) -> Stop:
+def _not_the_export(page: etree._Element, asks_for_password: bool) -> Stop:
     heading = next(filter(None, (_text(element) for tag in ("h1", "title") for element in page.iter(tag))), None)
-    what = "a sign-in page (HTML)" if _asks_for_password(page) else "a web page (HTML) without the feed's table"
+    what = "a sign-in page (HTML)" if asks_for_password else "a web page (HTML) without the feed's table"
     return Stop(
         Reason.UNREADABLE,
         f"The file is {what}{f' that says {quoted(heading)}' if heading else ''}. "
@@ -65,20 +75,29 @@ def _not_the_export(page: etree._Element) -> Stop:
     )
 
 
-def _lines(tables: list[etree._Element], reading: Reading) -> list[etree._Element]:
-    """The first table's. A grid that scrolls under a fixed header is two tables: the header alone, then the rows."""
+def _rows_under(own: list[etree._Element], following: list[etree._Element], reading: Reading) -> list[etree._Element]:
+    """A grid that scrolls under a fixed header is two tables: the header alone, then the rows."""
 
     def has_header(lines: list[etree._Element]) -> bool:
         return bool(find_header(_rows(lines[:TOP_ROWS])[0], reading).places)
 
-    own = list(tables[0].xpath(_LINES))
-    more = tables[1].xpath(_LINES) if len(own) == 1 and tables[1:] else []
+    more = following[0].xpath(_LINES) if len(own) == 1 and following else []
     is_split = more and len(own[0]) == len(more[0]) > 1 and has_header(own) and not has_header(more)
-    return own + more if is_split else own
+    return more if is_split else []
 
 
-def _rows(lines: list[etree._Element]) -> tuple[list[list[str | None]], list[Merge]]:
-    """A cell that spans several places has its text in the first, as in a workbook."""
+def _evenest_rows(lines: list[etree._Element], styles: Styles) -> _Table:
+    """A hidden column is read. Hidden cells that only some rows have would push the others from under their headers."""
+
+    def widths(table: _Table) -> int:
+        return len(set(map(len, table[0])))
+
+    whole = _rows(lines)
+    return whole if widths(whole) < 2 else min(whole, _rows(lines, styles), key=widths)
+
+
+def _rows(lines: list[etree._Element], styles: Styles | None = None) -> _Table:
+    """A cell that spans several places has its text in the first, as in a workbook. `styles` leave cells out."""
     rows: list[list[str | None]] = []
     merges: list[Merge] = []
     covered_until: dict[int, int] = {}  # by place, the last row that a cell from above reaches
@@ -86,13 +105,16 @@ def _rows(lines: list[etree._Element]) -> tuple[list[list[str | None]], list[Mer
     for number, line in enumerate(lines, 1):
         row: list[str | None] = []
         for cell in line.iterchildren("td", "th"):
+            if styles and cell.keys() and styles.hide(cell):
+                continue
             while covered_until and covered_until.get(len(row), 0) >= number:
                 row.append(None)
             across, down = (_span(cell, "colspan"), _span(cell, "rowspan")) if cell.keys() else (1, 1)
             if down > 1:
                 merges.append((number, number + down - 1, len(row)))
                 covered_until |= dict.fromkeys(range(len(row), len(row) + across), number + down - 1)
-            row.append(_text(cell))
+            is_frame = len(cell) and (across > 1 or len(line) == 1) and cell.find(".//table") is not None
+            row.append(None if is_frame else _text(cell))
             if across > 1:
                 row += [None] * (across - 1)
                 check_width(len(row))
@@ -111,7 +133,5 @@ def _text(element: etree._Element) -> str | None:
     if not len(element):
         text = element.text
         return text if text is None or (text.isprintable() and "  " not in text) else _SPACES.sub(" ", text).strip()
-    if element.find(".//table") is not None:  # a frame around another table
-        return None
     lines = _SPACES.sub(" ", "".join(element.itertext())).split(_LINE_BREAK)
     return "\n".join(filter(None, map(str.strip, lines)))
