@@ -35,8 +35,10 @@ def collect_all(
 
     for source in sources:
         dock.settings.source(source)
-    with ThreadPoolExecutor(SOURCES_AT_ONCE) as pool:
-        return dict(zip(sources, (pool.map if len(sources) > 1 else map)(look_at, sources), strict=True))
+    pool = ThreadPoolExecutor(SOURCES_AT_ONCE)
+    looks = pool.map(look_at, sources)
+    pool.shutdown()  # Ctrl-C ends this wait, where `with` would begin another
+    return dict(zip(sources, looks, strict=True))
 
 
 def fetch_links(dock: Dock) -> list[str]:

@@ -94,10 +94,7 @@ class ImapCollector(Collector):
         return [*found, about_authserv_id(source, headers)]
 
     def close(self) -> None:
-        if self._start:  # no look came of it
-            self._start.add_done_callback(lambda _: self._session.close())
-        else:
-            self._session.close()
+        self._session.close()
 
     def _folders(self) -> Folders:
         self._session.refresh()

@@ -132,6 +132,11 @@ class Connection:
             list(self._until_done(None))
         return self._changed
 
+    def cut(self) -> None:
+        """Wake a thread that is waiting for the server."""
+        with suppress(OSError):
+            self._link.shutdown(socket.SHUT_RDWR)
+
     def close(self) -> None:
         with suppress(OSError):
             self._link.settimeout(0)  # the server may be gone, so wait for nothing

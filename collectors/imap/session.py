@@ -27,6 +27,7 @@ class Session:
         self._folder: tuple[str, int] | None = None  # the one that is open, and its UIDVALIDITY
         self._quiet = Quiet()
         self._to_close = ExitStack()
+        self._is_in_use = self._is_closed = False
 
     @property
     def is_connected(self) -> bool:
@@ -35,13 +36,16 @@ class Session:
     def refresh(self) -> None:
         """A connection that lay unused may have died without a word."""
         self._folder = None
-        if self._connection and not self._connection.is_alive():
+        if self._connection and not self.ask(Connection.is_alive):
             self.disconnect()
 
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         self._quiet.keep()
+        self._is_in_use = True
         try:
+            if self._is_closed:
+                raise Unavailable("The look was stopped.")
             yield self._connection or self._connect()
         except Throttled as error:
             self._quiet.extend(error.pause)
@@ -51,6 +55,10 @@ class Session:
         except BaseException:  # a reply may be half read
             self.disconnect()
             raise
+        finally:
+            self._is_in_use = False
+            if self._is_closed:
+                self.close()
 
     def ask(self, command: Callable[[Connection], T]) -> T:
         """For commands that are safe to repeat."""
@@ -73,9 +81,13 @@ class Session:
             connection.close()
 
     def close(self) -> None:
-        self.disconnect()
-        self._to_close.close()
-        vars(self).pop("_tokens", None)
+        """For good, from any thread. TLS bears only one, so a thread that is at work is cut off, and does the rest."""
+        self._is_closed = True
+        if not self._is_in_use:
+            self.disconnect()
+            self._to_close.close()
+        elif connection := self._connection:
+            connection.cut()
 
     def _connect(self) -> Connection:
         token = self._tokens.get() if self._tokens else None

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from typing import Any
 
@@ -28,6 +29,7 @@ from feeddock.cli.options import ConfigOption
 from feeddock.cli.output import complain
 from landing_core.errors import FeeddockError
 
+_INTERRUPTED = 130  # Typer's exit code for Ctrl-C
 _SECTIONS = {
     "Setting up": (demo, setup, suggest, portal, access),
     "Running": (run, worker, steps),
@@ -69,6 +71,10 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         app(prog_name="feeddock")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:  # a thread may be waiting on a server, and every step is safe to cut off
+            os._exit(_INTERRUPTED)
+        raise
     except FeeddockError as error:
         complain(str(error))
         sys.exit(error.exit_code)

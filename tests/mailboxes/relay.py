@@ -8,6 +8,18 @@ import threading
 HANG_UP = object()
 
 
+def stalling(word, stalled):
+    """An answer that says nothing to the command with `word` in it, and sets the event `stalled`."""
+
+    def answer(tag, command):
+        if word in command:
+            stalled.set()
+            return b""
+        return None
+
+    return answer
+
+
 @contextlib.contextmanager
 def relay(mailbox, answer):
     """Gives the settings. `answer(tag, command)` returns the bytes to reply with, HANG_UP, or None to pass it on."""

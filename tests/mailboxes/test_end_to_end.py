@@ -1,11 +1,15 @@
+import signal
+import subprocess
+import threading
+import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from landing_core.landing.collecting import collect
 from landing_core.landing.land import source_lease
-from tests.harness import despatches, feed, mail
-from tests.mailboxes.relay import relay
+from tests.harness import DROP, despatches, feed, mail
+from tests.mailboxes.relay import relay, stalling
 from tests.servers.dovecot import PASSWORD
 from tests.servers.graph import Reply
 
@@ -66,3 +70,18 @@ def test_a_wrong_password_is_one_line_and_exit_1(site, mailbox):
     done = site.configure(mailbox.settings(password="wrong-password"), FEED).run("collect", exit_code=1)
     [line] = (done.stdout + done.stderr).splitlines()
     assert "Check username and password" in line
+
+
+@pytest.mark.parametrize("stalled_at", ["LOGIN", "BODY.PEEK"])
+@pytest.mark.parametrize("other_source", ["", DROP])
+def test_ctrl_c_does_not_wait_for_the_server(site, mailbox, stalled_at, other_source):
+    mailbox.deliver([day(14)])
+    stalled = threading.Event()
+    with relay(mailbox, stalling(stalled_at, stalled)) as settings:
+        process = site.configure(other_source, settings, FEED).start("collect", stderr=subprocess.PIPE)
+        assert stalled.wait(30)
+        while not (site.folder / "data/private/inbox").exists():  # until the look has begun
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=10)[1], process.returncode) == ("", 130)
+    assert site.configure(mailbox.settings(), FEED).run("collect").stdout == "inbox: 1 new arrival.\n"

@@ -1,4 +1,6 @@
 import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -12,7 +14,7 @@ from landing_core.errors import Unavailable
 from tests.harness import inbox as inbox_settings
 from tests.harness import mail
 from tests.mailboxes.polling import numbered
-from tests.mailboxes.relay import HANG_UP, relay
+from tests.mailboxes.relay import HANG_UP, relay, stalling
 from tests.servers import free_port
 from tests.servers.dovecot import PASSWORD, dovecot
 
@@ -246,3 +248,15 @@ def test_without_idle_waiting_is_a_plain_pause(polling):
         inbox.look()
         mailbox.deliver(numbered(1))
         assert inbox.collector.wait(0.1) is False
+
+
+def test_closing_from_another_thread_ends_the_look_without_signing_in_again(mailbox, polling):
+    mailbox.deliver(numbered(1))
+    stalled = threading.Event()
+    with relay(mailbox, stalling("BODY.PEEK", stalled)) as settings, ThreadPoolExecutor(1) as thread:
+        inbox = polling(settings)
+        look = thread.submit(inbox.look)
+        assert stalled.wait(30)
+        inbox.collector.close()
+        assert str(look.exception(10)) == "The look was stopped."
+    assert (inbox.cursor, mailbox.log.read_text().count("Login:")) == ({}, 1)
