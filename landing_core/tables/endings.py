@@ -45,9 +45,11 @@ class Widths:
         ).to_series()
 
 
-def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Series | None) -> None:
+def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Series | None, ends_in_data: bool) -> None:
     """Many whole files lack a last line end, so that alone proves nothing: the last row must look cut as well."""
     assert batch.widths is not None
+    if not ends_in_data and OPEN_QUOTE not in batch.widths.tail(_MANY):  # the rest of a cut cell can pass for a note
+        return
     last, width = batch.cells.height - 1, batch.widths[-1]
     row = batch.as_written(last)
     reader = next((reader for reader in readers if reader.place == width - 1), None)

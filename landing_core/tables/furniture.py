@@ -8,12 +8,13 @@ import polars as pl
 
 from landing_core.outcomes import Reason, Stop
 from landing_core.tables import labels
-from landing_core.tables.grid import Batch, Grid
+from landing_core.tables.grid import Batch, Grid, Row
 from landing_core.tables.header import Header, Matcher
 from landing_core.tables.suspects import Suspect, screen
 from landing_core.tables.totals import Tally, Totals, as_number
 from landing_core.tables.trailer import read_trailer
 from landing_core.tables.values.base import ColumnReader, Parsed, trimmed
+from landing_core.wording import quoted
 
 _LONGEST_LABEL = 500
 
@@ -24,6 +25,19 @@ class Kind(Enum):
     DOUBTFUL = auto()  # neither can be shown, so it is a bad row
 
 
+def _without_page_number(row: Row) -> tuple[str, ...]:
+    return tuple(re.sub(labels.PAGE_NUMBER, "#", cell.strip()) for cell in row if cell and cell.strip())
+
+
+def _check_says_nothing_is_missing(row: int, footer: str) -> None:
+    shown = re.search(labels.SHOWN_OF, footer)
+    if re.search(labels.CUT_SHORT, footer) or (shown and shown[1] != shown[2].rstrip(",")):
+        raise Stop(
+            Reason.TRUNCATED,
+            f"The file is incomplete: row {row} says {quoted(footer)}. Ask the sender for all of its rows.",
+        )
+
+
 class Sieve:
     """Sorts a file's rows, batch by batch, and keeps the sums of those that are data."""
 
@@ -31,6 +45,7 @@ class Sieve:
         self._header, self._readers = header, readers
         self._reading = readers[0].context.reading
         self._above = grid.top[: header.index + 1]
+        self._titles = set(map(_without_page_number, self._above))
         self._numbers = [reader for reader in readers if reader.column.is_number]
         # In a list of one column, any row at all may be data.
         self._may_have_totals = self._reading.footers == "detect" and len(header.cells) > 1
@@ -40,10 +55,12 @@ class Sieve:
     def is_needed(self, batch: Batch, parsed: Mapping[str, Parsed]) -> bool:
         """Whether a batch could hold furniture though its cells all parsed and none reads like a label."""
         full = [reader.column for reader in self._readers if not parsed[reader.name].values.null_count()]
-        last = [parsed[reader.name].values[-1:] for reader in self._readers if not reader.column.is_number]
+        words = [parsed[reader.name].values for reader in self._readers if not reader.column.is_number]
+        lacking = [values for values in words if values[-1:].null_count()]  # in the last row
         return (
             len(full) < 3
-            or sum(len(cell) - cell.null_count() for cell in last) < min(len(last), 2)
+            or len(words) - len(lacking) < min(len(words), 2)
+            or any(values.null_count() == 1 for values in lacking)
             or all(column.is_number for column in full)
             or all(reader.column.kind == "text" for reader in self._readers)  # a header would pass for a row
             or (batch.is_last and self._reading.trailer is not None)
@@ -103,7 +120,11 @@ class Sieve:
         if self._is_repeated(suspect):
             return Kind.FURNITURE
         is_footer = self._may_have_notes and suspect.is_sparse and suspect.is_at_end
-        if is_footer and re.search(labels.ROW_COUNT, text := " ".join(filled)):
+        text = " ".join(filled)
+        if is_footer and not suspect.figures and (suspect.is_odd or suspect.is_stranger or len(filled) == 1):
+            _check_says_nothing_is_missing(suspect.row, text)
+        is_trailer = suspect.is_stranger and [cell.lstrip("0") for cell in filled[1:]] == [str(above.rows)]
+        if is_footer and (re.search(labels.ROW_COUNT, text) or (is_trailer and not suspect.figures)):
             if figures := [int(found.replace(",", "")) for found in re.findall("[0-9][0-9,]{0,20}", text)]:
                 self.totals.claim_count(suspect.row, figures)
             return Kind.FURNITURE
@@ -111,20 +132,22 @@ class Sieve:
             return kind
         if not self._may_have_notes:
             return Kind.DATA
+        is_heading = suspect.is_odd or (suspect.is_stranger and (len(filled) == 1 or filled[0].endswith(":")))
         if not suspect.figures and (
             all(re.search(labels.RULE, cell) for cell in filled)
             or (suspect.is_note and (is_footer or len(filled) == 1))
             or (len(filled) == 1 and not above.rows and re.search(labels.NIL_RETURN, filled[0]))
-            or (suspect.is_odd and is_footer and (suspect.is_set_apart or filled[0].count(" ") >= 3))
+            or (is_heading and is_footer and (suspect.is_set_apart or filled[0].count(" ") >= 3))
+            or (suspect.is_bare and suspect.row == len(self._above) + 1 and re.fullmatch(labels.UNITS, text))
         ):
             return Kind.FURNITURE
         # A line of tax under the total, or a second table under the first.
         is_below_the_table = is_footer and suspect.is_set_apart and suspect.is_stunted and above.rows > 0
-        return Kind.DOUBTFUL if is_below_the_table or (suspect.is_odd and not suspect.figures) else Kind.DATA
+        return Kind.DOUBTFUL if is_below_the_table or (is_heading and not suspect.figures) else Kind.DATA
 
     def _is_repeated(self, suspect: Suspect) -> bool:
         """A title or the header again, as at the top of each page."""
-        if any(suspect.filled == [cell.strip() for cell in row if cell and cell.strip()] for row in self._above):
+        if _without_page_number(suspect.cells) in self._titles:
             return True
         if not self._above or len(suspect.filled) < max(len(self._readers), 2):
             return False
@@ -147,20 +170,22 @@ class Sieve:
         if label is None:
             is_telling = len(figures) > 1 or above.rows > 3
             # A lone word may be "All depots", or a label in a language that is not known here.
-            is_foot = suspect.is_at_end and suspect.is_thin and suspect.word_count <= 1
+            is_foot = suspect.is_at_end and suspect.is_thin and (suspect.word_count <= 1 or suspect.is_stranger)
             if suspect.is_bare:
                 is_total = (has_a_sum and is_foot) or (adds_up and is_telling and (has_a_sum or is_foot))
             else:
                 is_total = is_foot and has_a_sum and adds_up and is_telling
             is_too_large = is_telling and suspect.is_stunted and above.is_outweighed_by(figures)
-            if is_foot and not is_total and (has_a_sum or is_too_large):
+            if is_foot and suspect.word_count <= 1 and not is_total and (has_a_sum or is_too_large):
                 return Kind.DOUBTFUL
         elif re.search(labels.IS_AVERAGE, label):
             return Kind.FURNITURE if suspect.is_at_end and not suspect.word_count else None
         elif re.search(labels.IS_TOTAL, label):
             leads = label == suspect.filled[0]
             is_total = not suspect.word_count or has_a_sum or (suspect.is_thin and (adds_up or leads))
-        elif suspect.is_bare and figures and not adds_up:
+        elif re.search(labels.IS_SAP_TOTAL, label) and not suspect.is_bare:
+            is_total = adds_up and suspect.is_thin  # a star may be a flag too
+        elif (suspect.is_bare or (suspect.is_stranger and label == suspect.filled[0])) and figures and not adds_up:
             return Kind.DOUBTFUL
         else:
             is_unlike_data = suspect.is_thin or not suspect.word_count or len(figures) > 1

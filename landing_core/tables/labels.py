@@ -8,13 +8,16 @@ _TOTAL = (
 _AVERAGE = "average|avg|mean|durchschnitt|moyenne"
 _OTHER_FIGURE = (
     "overall|summary|median|max|maximum|min|minimum"
-    "|(?:opening|closing) balance|(?:balance )?(?:brought|carried) forward"
+    "|(?:opening|closing) balance|(?:balance )?(?:(?:brought|carried) forward|[bc]/f(?:wd)?)"
 )
+_SAP_TOTAL = r"\*{1,5}|(?:overall )?result|ergebnis"
 _ROWS = "(?:row|record|line)s?"
 
 MAY_BE_TOTAL = (
-    rf"(?i:^\W{{0,4}}(?:{_TOTAL}|{_AVERAGE})(?:\W|$)|(?:^|\W)(?:{_TOTAL})[ :*]{{0,4}}$|^(?:{_OTHER_FIGURE}):?$)"
+    rf"(?i:^\W{{0,4}}(?:{_TOTAL}|{_AVERAGE})(?:\W|$)|(?:^|\W)(?:{_TOTAL})[ :*]{{0,4}}$"
+    rf"|^(?:{_OTHER_FIGURE}|{_SAP_TOTAL}):?$)"
 )
+IS_SAP_TOTAL = rf"(?i)^(?:{_SAP_TOTAL})$"
 # "Total for Leeds" is a label, "Total Leeds" may be one, and "Total Ltd" is a customer.
 IS_TOTAL = (
     rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
@@ -26,9 +29,10 @@ IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
 ROW_COUNT = (
     rf"(?i:^\W{{0,9}}(?:(?:total |number of |no\.? of ){_ROWS}|(?:total )?{_ROWS}[ _]?count|rows|records|count"
     r"|trailer|trl|footer|eof)(?:[ :=]+[0-9]|\W*$)"
-    r"|^\W{0,9}(?:total\W+)?[0-9][0-9,]* (?:row|record)(?:s|\(s\))?(?: [a-z]+)?\W*$)"
+    r"|^\W{0,9}(?:total\W+)?[0-9][0-9,]* (?:row|record)(?:s|\(s\))?(?: [a-z]+| in set .*)?\W*$)"
 )
 AMOUNT = r"(?:^|[^0-9.,])([0-9]+(?:[.,][0-9]{3})*[.,][0-9]{2})(?:$|[^0-9.,%])"
+UNITS = "[^0-9#]+"  # under a header: pcs, GBP, (kg)
 RULE = r"^[-=_*+~` ]{3,}$"
 NOTE = (
     r"(?i:^# [a-z]|^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
@@ -36,4 +40,13 @@ NOTE = (
     r"|(?:source|notes?|disclaimer)\s*:|(?:strictly |private and )?confidential(?:\W*$|\s*[-–:,.])|copyright |©"
     r"|all (?:amounts|prices|figures) ))"
 )
+# An export that hit a limit, or the error that ended it.
+CUT_SHORT = (
+    r"(?i:^\W{0,9}(?:ORA-[0-9]{5}|Msg [0-9]+, Level|(?:fatal |sql )?error\s*:)"
+    r"|\b(?:results?|output|export|report|data|rows|list) (?:(?:was|were|is|are|has been|have been) )?truncated"
+    r"|exceeded the allowed volume|(?:row|export) limit (?:of [0-9,]+ )?(?:was )?(?:reached|exceeded)"
+    r"|only the first [0-9,]+ (?:rows|records|results))"
+)
+SHOWN_OF = r"(?i)^\W{0,9}(?:showing|displaying) (?:\w+ )?(?:[0-9,]+ ?(?:to|-|–) ?)?([0-9,]+) of ([0-9][0-9,]{0,20})"
+PAGE_NUMBER = r"(?i)(?:\b(?:page|seite):? *| {3})[0-9]+"
 NIL_RETURN = r"(?i:^\W{0,9}(?:no (?:data|rows|records|results|transactions)(?:\W|$)|nil return|nothing to report))"

@@ -83,8 +83,8 @@ class RowReader:
         for reader in self._readers:
             if (faults := check(reader, parsed[reader.name])) is not None:
                 complaints[reader.name] = faults
-        if batch.is_unterminated and batch.cells.height and (is_data is None or is_data[-1]):
-            check_ending(batch, self._readers, ragged)
+        if batch.is_unterminated and batch.cells.height:
+            check_ending(batch, self._readers, ragged, ends_in_data=is_data is None or is_data[-1])
 
         is_kept = is_data
         if complaints:

@@ -28,6 +28,7 @@ class Suspect:
     is_stunted: bool  # it is sparse among mostly full rows, lacks a column that they all have, and starts with no id
     is_note: bool  # it starts as a footer does, and no fuller row starts so
     is_odd: bool  # it is one cell, much wordier than the others of its column
+    is_stranger: bool  # it is thin, and starts with words where every row that is not has an id or a date
 
     @property
     def filled(self) -> list[str]:
@@ -64,6 +65,7 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     gaps = (pl.nth(place).is_null() for place in usual)
     lacks_a_fixture = pl.any_horizontal(False, *(gap & ~(gap & is_full).any() for gap in gaps))
     is_unlike_the_rest = ~is_full & lacks_a_fixture & (is_full.sum() * 2 >= (filled > 0).sum())
+    lacks_digits, is_whole = ~pl.nth(min(usual, default=0)).str.contains("[0-9]"), ~pl.col("is_thin") & label.is_null()
     traits = rows.select(
         "label",
         word_count=pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy)),
@@ -72,6 +74,7 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
         is_stunted=is_unlike_the_rest & ~first.str.contains(_ID),
         is_note=pl.col("says_note") & ~(pl.col("says_note") & is_full).any(),
         is_odd=(filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
+        is_stranger=pl.col("is_thin") & lacks_digits & is_whole.any() & ~(lacks_digits & is_whole).any(),
     ).with_columns(pl.selectors.boolean().fill_null(False))
     is_in_foot = pl.int_range(pl.len()) >= cells.height - _FOOT
     is_suspect = pl.any_horizontal(
@@ -79,9 +82,10 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
         pl.col("is_thin") & (pl.col("word_count") == 0),
         (pl.col("is_thin") & (pl.col("word_count") == 1) | pl.col("is_stunted")) & is_in_foot,
         first.str.to_lowercase().is_in(starts),
-        first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}"),
+        first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}|{labels.CUT_SHORT}"),
         "is_note",
         "is_odd",
+        "is_stranger",
     )
     return (
         traits.with_columns(rows["first"], is_blank=rows["filled"] == 0)

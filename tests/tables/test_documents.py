@@ -38,6 +38,15 @@ def attributes(record):
         f"<x:all xmlns:x='urn:x'>{ELEMENTS.replace('<', '<x:').replace('<x:/', '</x:')}</x:all>",
         f"<all>{ELEMENTS}</all>".replace("<amount>", "<amount currency='GBP'>").replace("Leeds", "<![CDATA[Leeds]]>"),
         f"<table>{TABLE}</table>",
+        f"<table border>{TABLE}</table>",
+        f"Despatches<br><table>{TABLE}</table>",
+        f"<table><tbody>{TABLE}</table>".replace("<tr>", "<form><tr>").replace("</tr>", "</tr></form>"),
+        f"<table>{TABLE}</table>".replace("<tr>", "<tr><form>"),
+        f"<table>{TABLE}</table>".replace("<tr><td>CN-2", "<td>CN-2"),
+        f"<table>{TABLE}</table>".replace("<td>", "<td><div>").replace("</td>", ""),
+        f"<html><body><p>Despatches</p></body></html><table>{TABLE}</table>",
+        'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html\n'
+        f"Content-Transfer-Encoding: quoted-printable\n\n<table>{TABLE.replace('Leeds', 'L=65eds')}</table>\n--b--\n",
         f"<html><table><tr><td>Menu</td><td><table><tr><td colspan=5>Title</td></tr>{TABLE}</table></td></tr></table>",
         f"<!DOCTYPE html><table>{TABLE}<tfoot><tr><th colspan='2'>Total<td>22<td>1,720.75<td></table>",
         f"<table>{TABLE}</table>".replace("<td></td>", "<td>&nbsp;</td>").replace("Leeds", "\n <b>Le</b>eds "),
@@ -48,6 +57,24 @@ def attributes(record):
 )
 def test_the_same_rows_come_from_any_document(content):
     assert rows(content) == ROWS
+
+
+def test_excel_2003_xml_is_read_as_other_workbooks_are():
+    def sheet(name, cells, more=""):
+        header = "<Row><Cell><Data>a</Data></Cell><Cell><Data>b</Data></Cell></Row>"
+        return f'<Worksheet s:Name="{name}"><Table>{header}<Row>{cells}</Row></Table>{more}</Worksheet>'
+
+    def book(*sheets):
+        space = "urn:schemas-microsoft-com:office:spreadsheet"
+        styles = '<Styles><Style s:ID="z"><NumberFormat s:Format="00000"/></Style></Styles>'
+        return f'<Workbook xmlns="{space}" xmlns:s="{space}">{styles}{"".join(sheets)}</Workbook>'
+
+    columns = {"a": "text", "b": "integer"}
+    code = '<Cell s:StyleID="z" s:MergeDown="1"><Data s:Type="Number">123</Data></Cell>'
+    data = sheet("Data", f'{code}</Row><Row><Cell s:Index="2"><Data>2</Data></Cell>')
+    hidden = sheet("Old", code, "<WorksheetOptions><Visible>SheetHidden</Visible></WorksheetOptions>")
+    assert rows(book(hidden, data), columns) == [["00123", None], ["00123", 2]]
+    assert "#UNCALCULATED!" in stop(book(sheet("Data", f'{code}<Cell s:Formula="=1+1"/>')), columns).message
 
 
 def test_one_record_is_read_as_many_are():

@@ -47,6 +47,10 @@ def test_a_short_last_word_is_cut_only_if_it_starts_the_others():
     assert stop(*ending_in("code", *["AB-123"] * 10, "CD-4")).reason is Reason.TRUNCATED
 
 
+def test_the_rest_of_a_cut_cell_is_no_closing_note():
+    assert stop(TEXT + 'CN-4,"Unit 4,\nleave it at the side do', bad_rows="skip").reason is Reason.TRUNCATED
+
+
 def test_a_gap_further_up_does_not_hide_a_cut_value():
     text = "id,amount\na,1204.50\nb,\nc,86.25\nd,430.00\ne,19.9"
     assert stop(text, {"id": "text", "amount": "decimal(8,2)"}).reason is Reason.TRUNCATED

@@ -255,3 +255,28 @@ def test_a_pinned_format_is_the_only_one():
 def test_a_dash_may_stand_for_no_cents_or_for_zero():
     assert values("decimal(8,2)", "5,-", "-1.204,--", "3,50-", "- €") == ["5.00", "-1204.00", "-3.50", "0.00"]
     assert values("decimal(8,2)", " £-   ", "£-5.25", "£5.-") == ["0.00", "-5.25", "5.00"]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "14-SEP-26 05.05.09.000000 PM",
+        "2026-09-14-17.05.09.000000",
+        "14SEP2026:17:05:09",
+        "20260914170509",
+        "20260914T180509+0100",
+        "September 14, 2026 at 5:05:09 PM",
+    ],
+)
+def test_the_times_that_databases_write_are_read(cell):
+    assert values("timestamp", cell) == ["2026-09-14 17:05:09+00:00"]
+
+
+def test_a_date_of_zeros_is_empty_and_a_number_of_zeros_is_not():
+    assert values("date", "00.00.0000", "00000000", "0000-00-00 00:00:00") == [None] * 3
+    assert values("integer", "00000000") == [0]
+
+
+@pytest.mark.parametrize("cell", ["'-12", "\u200e-12.00", "Fr. -12.00", "-12 kr.", "-12,00 kr.", "-Rs.12"])
+def test_marks_around_an_amount_are_no_part_of_it(cell):
+    assert values("decimal(6,2)", cell) == ["-12.00"]

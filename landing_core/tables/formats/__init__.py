@@ -26,6 +26,9 @@ _NO_TABLE = {
 }
 _JSON = re.compile(rb'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
 _MARKUP = re.compile(rb"\s*<(?:[?!]|[\w:.\-\x80-\xff]+(?:\s+[\w:.-]+\s*=|\s*/?>(?![,;|])))")
+_BARE_TABLE = re.compile(
+    rb'[^<,;|\t"]{0,200}(?:<[^>]*>[^<,;|"]*)*?<table[\s>].*?<t[dh][\s>]', re.IGNORECASE | re.DOTALL
+)
 _HTML = re.compile(
     rb"\s*(?:<\?xml[^>]*>\s*)?(?:<!--[^>]*>\s*)*<(?:!doctype\s+html|(?:html|head|body|meta|style|script|div|h\d|p)[\s>])"
     rb"|.*?<t[dh][\s>]",
@@ -47,6 +50,10 @@ def open_grids(content: Content, reading: Reading, scratch: Path) -> Iterable[Gr
         from landing_core.tables.formats.parquet import parquet_grid
 
         return [parquet_grid(content)]
+    if start.lower().startswith(b"mime-version:"):
+        from landing_core.tables.formats.html import html_grids, pages_in
+
+        return html_grids(as_utf8(pages_in(content), reading.encoding, scratch), reading)
     for magic, kind in _NO_TABLE.items():
         if start.startswith(magic):
             raise Stop(Reason.UNREADABLE, f"The file is {kind}, not a table. Ask the sender for CSV or Excel.")
@@ -59,7 +66,7 @@ def _text_grids(text: Content, reading: Reading) -> Iterable[Grid]:
         from landing_core.tables.formats.json import json_grid
 
         return [json_grid(text, reading)]
-    if not _MARKUP.match(start):
+    if not _MARKUP.match(start) and not _BARE_TABLE.match(start):
         return [delimited_grid(text, reading)]
     if _HTML.match(start):
         from landing_core.tables.formats.html import html_grids

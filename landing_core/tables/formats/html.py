@@ -1,7 +1,9 @@
 """The tables of a web page, such as a portal's "Export to Excel"."""
 
+import email
 import re
 from collections.abc import Iterator
+from typing import cast
 
 from lxml import etree
 
@@ -18,22 +20,39 @@ from landing_core.wording import quoted
 _Table = tuple[list[list[str | None]], list[Merge]]
 
 _LINE_BREAK = "\ue000"  # stands for <br> while the page's own line ends are turned into spaces
-_LINES = "tr | thead/tr | tbody/tr | tfoot/tr | form/tr"
+_LINES = "tr | thead/tr | tbody/tr | tfoot/tr"
+_MISPLACED = (
+    "//td[not(parent::tr)] | //th[not(parent::tr)]"
+    " | //tr[not(parent::table or (parent::thead or parent::tbody or parent::tfoot) and ../parent::table)]"
+)
+_PAGE_END = re.compile(rb"</(?:body|html)\s*>", re.IGNORECASE)  # the parser would stop there, and a browser goes on
 _RAISED = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
+
+
+def pages_in(archive: Content) -> bytes:
+    """The HTML of a web archive (MHTML), which SAP and Excel both save."""
+    check_size(size_of(archive), DOCUMENT_BYTES, "HTML")
+    parts = email.message_from_bytes(whole(archive)).walk()
+    return b"".join(
+        cast(bytes, part.get_payload(decode=True)) for part in parts if part.get_content_type() == "text/html"
+    )
 
 
 def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
     check_size(size_of(text), DOCUMENT_BYTES, "HTML")
     source = whole(text)
     parser = etree.HTMLParser(encoding="utf-8", no_network=True, remove_comments=True)
-    page = etree.fromstring(source, parser)
+    page = etree.fromstring(_PAGE_END.sub(b"", source), parser)
     if page is None:
         raise _not_the_export(etree.Element("html"), asks_for_password=False)
     if any("depth" in entry.message for entry in parser.error_log):
         raise too_deep()
     tables, styles, asks_for_password = list(page.iter("table")), Styles(page), _asks_for_password(page)
     etree.strip_elements(page, "script", "style", "comment", with_tail=False)
+    crooked = {_table_of(element) for element in page.xpath(_MISPLACED)}
+    for table in (table for table in tables if table in crooked):
+        _straighten(table)
     leave_what_is_shown(page, styles)
     for element in page.iter("br", "p", "div", "li", "table"):
         element.text, element.tail = _LINE_BREAK + (element.text or ""), _LINE_BREAK + (element.tail or "")
@@ -59,6 +78,25 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
         yield grid
     if not has_table:
         raise _not_the_export(page, asks_for_password)
+
+
+def _table_of(element: etree._Element) -> etree._Element | None:
+    return next(element.iterancestors("table"), None)
+
+
+def _straighten(table: etree._Element) -> None:
+    """As a browser does for a row inside a form, cells without a row, or a cell that swallows the next."""
+    own = [element for element in table.iter("tr", "td", "th") if _table_of(element) is table]
+    holders = [next(element.iterancestors("tr", "table")) for element in own]
+    line = last_holder = None
+    for element, holder in zip(own, holders, strict=True):
+        if element.tag == "tr":
+            table.append(element)
+            line = last_holder = element
+        else:
+            if line is None or holder is not last_holder:
+                line, last_holder = etree.SubElement(table, "tr"), holder
+            line.append(element)
 
 
 def _asks_for_password(page: etree._Element) -> bool:

@@ -1,6 +1,6 @@
 """XML. No entity is expanded and nothing is fetched."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from lxml import etree
@@ -9,20 +9,19 @@ from landing_core.content import Content, size_of, whole
 from landing_core.outcomes import Reason, Stop
 from landing_core.settings.reading import Reading
 from landing_core.tables.formats.records import OWN_TEXT, document_grid
-from landing_core.tables.formats.sheets import wanted
-from landing_core.tables.grid import Batch, Grid, frame_of, grid_of
-from landing_core.tables.limits import DOCUMENT_BYTES, MOST_NESTING, check_extent, check_size, check_width, too_deep
+from landing_core.tables.formats.spreadsheetml import EXCEL, worksheet_grids
+from landing_core.tables.grid import Grid
+from landing_core.tables.limits import DOCUMENT_BYTES, MOST_NESTING, check_size, too_deep
 
 _SCHEMA_INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
-_EXCEL = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _NAMED_BY_ATTRIBUTE = {"field", "column", "col", "property"}  # <field name="depot">Leeds</field>
 
 
 def xml_grids(text: Content, reading: Reading) -> Iterable[Grid]:
     check_size(size_of(text), DOCUMENT_BYTES, "XML")
     root = _parse(whole(text))
-    if root.tag == f"{_EXCEL}Workbook":
-        return _worksheets(root, reading)
+    if root.tag == f"{EXCEL}Workbook":
+        return worksheet_grids(root, reading)
     names = _Names({uri: prefix for prefix, uri in reading.namespaces.items()})
     content = _value(root, names, 1)
     if not len(root) and not (root.text or "").strip():
@@ -87,40 +86,3 @@ def _value(element: etree._Element, names: _Names, depth: int) -> Any:
         text = "".join(element.itertext())
         return fields | {OWN_TEXT: text} if fields else text
     return fields or None
-
-
-def _worksheets(workbook: etree._Element, reading: Reading) -> Iterator[Grid]:
-    """Excel 2003's XML, which many portals still export under the name .xls."""
-    sheets = workbook.findall(f"{_EXCEL}Worksheet")
-    titles = [sheet.get(f"{_EXCEL}Name", "") for sheet in sheets]
-    for place in wanted(titles, reading):
-        rows: list[list[str | None]] = []
-        numbers: list[list[str | None]] = []
-        for row in sheets[place].iter(f"{_EXCEL}Row"):
-            number = max(_count(row, "Index"), len(rows) + 1)
-            check_extent(number, 1, len(rows) + 1)
-            for grid, cells in zip((rows, numbers), _cells(row), strict=True):
-                grid.extend([*[[]] * (number - len(grid) - 1), cells])
-        marks = frame_of(numbers)
-        batch = Batch(frame_of(rows), stored_as_number=lambda place, marks=marks: marks.to_series(place).is_not_null())  # type: ignore[misc]
-        yield grid_of("a workbook", batch, name=titles[place])
-
-
-def _cells(row: etree._Element) -> tuple[list[str | None], list[str | None]]:
-    """Its texts; and the same again with only the numbers left in."""
-    texts: list[str | None] = []
-    numbers: list[str | None] = []
-    for cell in row.iterchildren(f"{_EXCEL}Cell"):
-        before, after = max(_count(cell, "Index") - len(texts) - 1, 0), _count(cell, "MergeAcross")
-        check_width(len(texts) + before + after)
-        data = cell.find(f"{_EXCEL}Data")
-        text = None if data is None else "".join(data.itertext())
-        is_number = data is not None and data.get(f"{_EXCEL}Type") == "Number"
-        texts += [*[None] * before, text, *[None] * after]
-        numbers += [*[None] * before, text if is_number else None, *[None] * after]
-    return texts, numbers
-
-
-def _count(element: etree._Element, attribute: str) -> int:
-    text = element.get(_EXCEL + attribute, "")
-    return int(text[:12]) if text.isdecimal() else 0

@@ -11,13 +11,13 @@ from landing_core.settings.reading import Column, Reading
 from landing_core.tables.grid import Batch, Grid
 from landing_core.tables.table import Hints
 
-# Spaces of every kind, and what old systems pad with: NUL, and Ctrl-Z at the end of a file.
-PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\ufeff"
+# Spaces of every kind, marks of direction, and what old systems pad with: NUL, and Ctrl-Z at the end of a file.
+PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
 _PAD = "[" + "".join(rf"\x{{{ord(mark):x}}}" for mark in PADDING) + "]"
 PADDED = f"^{_PAD}|{_PAD}$"
 SPREADSHEET_ERROR = r"#(?:N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!|#{4,})"
 
-_USUAL_MARKERS = ("null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—", "0000-00-00")
+_USUAL_MARKERS = ("null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—")
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class ColumnReader(ABC):
     """Reads one column, batch by batch. Where every cell is plain, one cast does it; otherwise `parse` does."""
 
     dtype: pl.DataType
+    usual_markers: tuple[str, ...] = _USUAL_MARKERS  # what stands for an empty cell, unless the feed says
 
     def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
         self.name, self.column, self.place, self.context = name, column, place, context
@@ -60,8 +61,7 @@ class ColumnReader(ABC):
 
     def clean(self, cells: pl.Series) -> pl.Series:
         markers = self.context.reading.empty_markers
-        are_usual = markers is None and self.column.kind != "text"
-        is_dirty, cleaned = _cleaning(_USUAL_MARKERS if are_usual else markers or (), any_case=are_usual)
+        is_dirty, cleaned = _cleaning(self.usual_markers if markers is None else markers, any_case=markers is None)
         return evaluate(cells, cleaned) if evaluate(cells, is_dirty).item() else cells
 
 

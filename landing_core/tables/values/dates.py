@@ -26,12 +26,21 @@ _TIME = (
 _SERIAL_WITH_TIME = r"^([0-9]{5})[.,]([0-9]+)$"
 _DAY_WITH_ZONE = f"^({_ISO_DAY})(?:Z|[+-][0-9]{{2}}:[0-9]{{2}})$"  # as XML Schema allows
 _SHORT = re.compile("[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}")
+_NO_DATE = ("0000-00-00", "0000-00-00 00:00:00", "00.00.0000", "00/00/0000", "00000000")  # MySQL's and SAP's
+# Other ways to write a time, each with its usual form.
+_RESPELT = {
+    r"([-/.][0-9]{2,4})[ -]([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})": "$1 $2:$3:$4",  # Oracle, Db2
+    r"^([0-9]{2}[A-Za-z]{3}[0-9]{2,4}):": "$1 ",  # SAS
+    r"^((?:19|20)[0-9]{6})[T _]?([0-9]{2})([0-9]{2})([0-9]{2})(Z|[+-][0-9]{4})?$": "$1 $2:$3:$4$5",
+    r"([0-9]),? at ([0-9])": "$1 $2",
+}
 _MICROSECONDS_A_MINUTE = 60_000_000
 
 
 class DateReader(TwoWayReader):
     setting = "date_order"
     usual_way = "dmy"
+    usual_markers = (*TwoWayReader.usual_markers, *_NO_DATE)
 
     def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
         super().__init__(name, column, place, context)
@@ -40,6 +49,13 @@ class DateReader(TwoWayReader):
 
     def plain(self) -> tuple[pl.Expr, pl.Expr]:
         return _plain(self.place, self.column.kind, bool(self._format))
+
+    def clean(self, cells: pl.Series) -> pl.Series:
+        cells = super().clean(cells)
+        if not self._format and cells.str.contains("|".join(_RESPELT)).any():
+            for written, usual in _RESPELT.items():
+                cells = cells.str.replace(written, usual)
+        return cells
 
     def parse(self, cells: pl.Series, batch: Batch) -> Parsed:
         if self._format:

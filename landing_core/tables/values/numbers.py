@@ -16,7 +16,8 @@ from landing_core.wording import counted, quoted
 
 _OTHER = {".": ",", ",": "."}
 _CODES = "GBP|EUR|USD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|RON|TRY|JPY|CNY|INR|AUD|NZD|CAD|MXN|BRL|ZAR|SGD|HKD|AED|SAR"
-_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|kr|zł|Kč|Ft)"
+_SHORT_NAMES = r"(?:kr|Kr|Fr|Rs)\.?"
+_CURRENCY = rf"(?:[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|{_SHORT_NAMES}|zł|Kč|Ft)"
 _SAME_CURRENCY = (["£", "GBP"], ["€", "EUR"], ["$", "US$", "USD"])
 _EXPONENT = r"[eE][+-]?[0-9]{1,3}"
 _LEDGER_SIDE = r"(?i:CR|DR)"
@@ -30,7 +31,7 @@ def grammar(mark: str) -> str:
     number = rf"(?:(?:{whole})(?:[{mark}](?:[0-9]*|[-–]{{1,2}}))?|[{mark}][0-9]+)"
     amount = rf"(?:{_CURRENCY}\s*{number}|{number}(?:\s*{_CURRENCY})?)"
     forms = (
-        rf"(?:[-−–+]\s?)?{amount}",
+        rf"'?(?:[-−–+]\s?)?{amount}",  # an export may put a ' before a minus, lest it be taken for a formula
         rf"{amount}\s?(?:[-−+]|{_LEDGER_SIDE})",
         rf"\(\s*{amount}\s*\)",
         rf"{_CURRENCY}\s*(?:[-−+]\s?{number}|\({number}\))",
@@ -140,7 +141,7 @@ class NumberReader(TwoWayReader):
 
 
 def _weigh(cells: pl.Series) -> Evidence:
-    marked = cells.filter(cells.str.contains("[.,]"))
+    marked = cells.filter(cells.str.contains("(?:^|[^a-z])[.,]"))
     point, comma = (marked.str.contains(grammar(mark)) for mark in ".,")
     votes = Counter({".": int((point & ~comma).sum()), ",": int((comma & ~point).sum())})
     return Evidence(votes, marked.filter(point & comma).head(100).to_list())
@@ -165,7 +166,7 @@ def _plain(place: int, dtype: pl.DataType, mark: str | None) -> tuple[pl.Expr, p
 
 def _digits(cells: pl.Series, mark: str) -> pl.Series:
     """Each number as a program would write it, or null."""
-    digits = cells.str.replace_all(f"[^0-9{mark}]+", "")
+    digits = cells.str.replace_all(f"{_SHORT_NAMES}|[^0-9{mark}]", "")
     digits = amended(digits, cells.str.contains(f"(?:^|[^{mark}–-])[-−–(]"), lambda: "-" + digits)  # not for "5,-"
     digits = amended(digits, digits == "-", lambda: digits.str.replace("-", "0", literal=True))
     digits = amended(digits, cells.str.contains(f"[0-9]{_EXPONENT}$"), lambda: cells)

@@ -28,6 +28,7 @@ BOOLEANS = dict.fromkeys(_TRUE.split("|"), True) | dict.fromkeys(_FALSE.split("|
 
 class TextReader(ColumnReader):
     dtype = pl.String()
+    usual_markers = ()
 
     def plain(self) -> tuple[pl.Expr, pl.Expr]:
         return _plain_text(self.place)
