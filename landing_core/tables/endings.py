@@ -10,7 +10,7 @@ from landing_core.outcomes import Reason, Stop
 from landing_core.tables.grid import OPEN_QUOTE, Batch, Grid
 from landing_core.tables.header import Header
 from landing_core.tables.problems import problem
-from landing_core.tables.values.base import ColumnReader, trimmed
+from landing_core.tables.values.base import PADDING, ColumnReader, trimmed
 from landing_core.wording import quoted
 
 _CLOSERS = b'"\x1a'  # a closing quote and Ctrl-Z each show that the last cell is whole
@@ -72,7 +72,7 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
 
 def _looks_cut(batch: Batch, reader: ColumnReader) -> bool:
     """The last cell is the start of what every cell above it has in full."""
-    rows = ([(cell or "").strip() for cell in row] for row in batch.cells.tail(200).rows())
+    rows = ([(cell or "").strip(PADDING) for cell in row] for row in batch.cells.tail(200).rows())
     *above, last = (row for row in rows if any(row))
     column, cells, cell = reader.column, [row[reader.place] for row in above], last[reader.place]
     if not cell:

@@ -133,11 +133,12 @@ class Sieve:
         if not self._may_have_notes:
             return Kind.DATA
         is_heading = suspect.is_odd or (suspect.is_stranger and (len(filled) == 1 or filled[0].endswith(":")))
+        is_sentence = filled[0].count(" ") >= 3 and not filled[0][0].islower()  # not the second line of a cell
         if not suspect.figures and (
             all(re.search(labels.RULE, cell) for cell in filled)
             or (suspect.is_note and (is_footer or len(filled) == 1))
             or (len(filled) == 1 and not above.rows and re.search(labels.NIL_RETURN, filled[0]))
-            or (is_heading and is_footer and (suspect.is_set_apart or filled[0].count(" ") >= 3))
+            or (is_heading and is_footer and (suspect.is_set_apart or is_sentence))
             or (suspect.is_bare and suspect.row == len(self._above) + 1 and re.fullmatch(labels.UNITS, text))
         ):
             return Kind.FURNITURE

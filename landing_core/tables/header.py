@@ -125,6 +125,8 @@ def choose(grids: Iterable[Grid], reading: Reading) -> list[tuple[Grid, Header]]
         header = find_header(grid.top, reading, grid.has_names)
         below = grid.top[header.index + 1 :]
         fullness = any(map(any, below)) if header.places else sum(sum(map(bool, row)) for row in below)
+        if header.index < 0:  # with no header to go by, a sheet of notes is known by being narrow
+            fullness = any(sum(map(bool, row)) * 2 > len(header.cells) for row in below)
         rank = (len(header.places), not grid.is_hidden, fullness)
         if best_rank is None or rank > best_rank:
             best, best_rank = [], rank
@@ -148,6 +150,15 @@ def check_header(header: Header, reading: Reading, optional: Collection[str]) ->
                 f'The header has the column "{name}" more than once: {twins}. '
                 "Ask the sender to rename or remove the duplicate.",
             )
+    if (last := next(filter(None, reversed(header.cells)), "")).endswith(";") and last not in {
+        *others,
+        *dict(reading.headers()),
+    }:
+        raise Stop(
+            Reason.UNREADABLE,
+            f"The header ends in {quoted(last)}: the file mixes delimiters, as it does once a spreadsheet has saved it "
+            "again. Ask the sender for the export as it first came.",
+        )
     if others and reading.drift == "reject":
         raise drifted(others)
 

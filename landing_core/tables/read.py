@@ -13,7 +13,7 @@ from landing_core.tables.header import Header, check_header, choose
 from landing_core.tables.limits import MIB
 from landing_core.tables.pieces import Pieces
 from landing_core.tables.rows import RowReader
-from landing_core.tables.sequels import Sheet, check_no_sequel
+from landing_core.tables.sequels import Sheet, check_no_sequel, check_none_above
 from landing_core.tables.table import Hints, Table
 from landing_core.wording import listed, quoted
 
@@ -89,6 +89,7 @@ def _the_one(grids: Iterable[Grid], reading: Reading, hints: Hints) -> tuple[Gri
             f"It is ambiguous which sheet to load: {listed(map(quoted, with_rows[:10]))} all have the feed's columns. "
             f"Set sheet = {quoted(with_rows[0])}, or whichever is right.",
         )
+    check_none_above(grid.top, header, reading)
     place = next((place for place, (_, top) in enumerate(sheets) if top is grid.top), len(sheets))
     check_no_sequel((grid.name or "", grid.top), header, sheets[place + 1 :], reading)
     return grid, header

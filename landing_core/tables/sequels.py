@@ -1,4 +1,4 @@
-"""Notice a table that goes on in a later sheet, without its header.
+"""Notice rows of a table that are not under its header: in a later sheet, or sorted above it.
 
 Nothing proves that such rows belong to the table, so they are not loaded: a person is asked.
 """
@@ -19,6 +19,7 @@ Sheet = tuple[str, Sequence[Row]]  # its name and its first rows
 
 _SAMPLE = 50
 _MOST = 0.75
+_WIDE = 4
 _FURNITURE = re.compile(f"{labels.MAY_BE_TOTAL}|{labels.ROW_COUNT}|{labels.NOTE}")
 _ASIDE = re.compile("(?i)summary|total|pivot|note|lookup|parameter|criteria|legend|read ?me")
 
@@ -35,6 +36,9 @@ class Look(Enum):
         return next(look for look in cls if re.fullmatch(look.value, cell[:60]))
 
 
+_ANY_TEXT = {Look.EMPTY, Look.CODE, Look.WORDS}
+
+
 def check_no_sequel(sheet: Sheet, header: Header, later: Iterable[Sheet], reading: Reading) -> None:
     name, top = sheet
     others = [(other, rows) for other, rows in later if _ASIDE.search(name) or not _ASIDE.search(other)]
@@ -45,10 +49,25 @@ def check_no_sequel(sheet: Sheet, header: Header, later: Iterable[Sheet], readin
         if layout.goes_on_in(_data_like(rows)):
             raise Stop(
                 Reason.AMBIGUOUS,
-                f"The table in {quoted(name)} seems to continue in the sheet {quoted(other)}, which has no header, so "
-                "it is ambiguous which rows to load. Ask the sender for all of them in one sheet. "
+                f"The table in {quoted(name)} seems to continue in the sheet {quoted(other)}, which lacks its header, "
+                "so it is ambiguous which rows to load. Ask the sender for all of them in one sheet. "
                 f"If {quoted(other)} is no part of the table, set sheet = {quoted(name)}.",
             )
+
+
+def check_none_above(top: Sequence[Row], header: Header, reading: Reading) -> None:
+    """A title can look like a short row, so it takes one of some width that fits in every cell."""
+    above = [] if reading.header_row is not None else [tidy(row) for row in top[: header.index]]
+    if not above or _filled(above[-1]) < _WIDE:
+        return
+    layout = _Layout(header, _data_like(top[header.index + 1 :]), reading)
+    if layout.has_figures and all(layout.fits(row, share=1) for row in above if _filled(row) >= _WIDE):
+        raise Stop(
+            Reason.AMBIGUOUS,
+            f"Row {header.index} looks like data, but stands above the header, so it is ambiguous which rows to load. "
+            f"Ask the sender to put the header first. If the rows above it are no data, "
+            f"set header_row = {header.index + 1}.",
+        )
 
 
 def _data_like(rows: Sequence[Row]) -> list[list[str]]:
@@ -70,9 +89,9 @@ class _Layout:
         self._looks = [set(map(Look.of, values)) for values in self._values]
         for name in () if rows else header.places:  # with no rows to go by, the types say
             column = reading.columns[name]
-            typed = {Look.NUMBER} if column.is_number else {Look.DATE} if column.is_dated else {Look.CODE, Look.WORDS}
+            typed = {Look.NUMBER} if column.is_number else {Look.DATE} if column.is_dated else _ANY_TEXT
             self._looks[header.place(name)] = typed
-        self._has_figures = any(looks - {Look.EMPTY} and Look.WORDS not in looks for looks in self._looks)
+        self.has_figures = any(looks - {Look.EMPTY} and Look.WORDS not in looks for looks in self._looks)
 
     def goes_on_in(self, rows: Sequence[Sequence[str]]) -> bool:
         # A sheet's empty columns at the left are not read, so its rows may stand further left than they did.
@@ -80,25 +99,28 @@ class _Layout:
         return any(self._is_sequel([[*[""] * indent, *row] for row in rows]) for indent in indents)
 
     def _is_sequel(self, rows: Sequence[Sequence[str]]) -> bool:
-        fitting = [row for row in rows if self._fits(row)]
+        fitting = [row for row in rows if self.fits(row)]
         if not fitting:
             return False
         start, full = rows.index(fitting[0]), _MOST * _filled(fitting[0])
-        if any(_filled(row) >= full and self._is_header(row) for row in rows[: start + 1]):
-            return False  # another table
+        if any(_filled(row) >= full and self._is_another_header(row) for row in rows[: start + 1]):
+            return False
         if len(fitting) * 2 < sum(_filled(row) >= full for row in rows):
             return False
         # Any words look like any others, so a table of nothing else must share some.
-        return self._has_figures or any(
+        return self.has_figures or any(
             cell and cell in values for row in fitting for cell, values in zip(row, self._values, strict=False)
         )
 
-    def _fits(self, row: Sequence[str]) -> bool:
+    def fits(self, row: Sequence[str], share: float = _MOST) -> bool:
         pairs = zip_longest(map(Look.of, row), self._looks)
         both = ((look or Look.EMPTY, usual or {Look.EMPTY}) for look, usual in pairs)
         agreeing = [look in usual for look, usual in both if look is not Look.EMPTY or look not in usual]
-        return sum(agreeing) >= _MOST * len(agreeing)
+        return sum(agreeing) >= share * len(agreeing)
 
-    def _is_header(self, row: Sequence[str]) -> bool:
+    def _is_another_header(self, row: Sequence[str]) -> bool:
+        names = [cell.casefold() for cell in row if cell]
+        if len(names) == len(self._names) >= _WIDE and len(self._names - {*names}) == 1:
+            return False  # the same one, with a name retyped
         is_all_words = all(Look.of(cell) is Look.WORDS for cell in row if cell)
-        return (is_all_words and self._has_figures) or not self._names.isdisjoint(map(str.casefold, row))
+        return (is_all_words and self.has_figures) or not self._names.isdisjoint(names)

@@ -112,6 +112,14 @@ def test_two_lists_that_both_fit_need_a_path():
     assert "nothing at" in stop(content, records="rows").message
 
 
+def test_records_beside_the_best_ones_are_not_lost_for_lack_of_an_empty_field():
+    content = json.dumps({"data": {"CN-2": RECORDS[1], "CN-3": RECORDS[2], "on": "Monday"}})
+    assert '"data/*" for all of them' in stop(content).message
+    assert rows(content, records="data/*") == ROWS[1:]
+    summary = [{"depot": "Ayr", "pallets": 3, "amount": 86.25, "despatched": "2026-09-15"}]
+    assert rows(json.dumps({"rows": RECORDS, "by_depot": summary})) == ROWS
+
+
 def test_a_nested_record_with_the_same_fields_does_not_displace_its_owner():
     orders = [{"id": "A", "n": 1, "refund": {"id": "R", "n": 9}}, {"id": "B", "n": 2}]
     assert rows(json.dumps(orders), {"id": "text", "n": "integer"}) == [["A", 1], ["B", 2]]
@@ -186,13 +194,26 @@ def test_parquet_is_read_in_batches_and_meets_the_same_checks(monkeypatch):
     assert stop(target.getvalue()[:20] + target.getvalue()[-20:]).reason is Reason.UNREADABLE
 
 
-@pytest.mark.parametrize("said", ['"count": 2', '"totalCount": 90', '"has_more": true', '"meta": {"total_count": 2}'])
+@pytest.mark.parametrize(
+    "said",
+    [
+        '"count": 2',
+        '"totalCount": 90',
+        '"has_more": true',
+        '"meta": {"total_count": 2}',
+        '"@odata.nextLink": "https://api.example/2"',
+        '"links": {"next": "/rows?page=2"}',
+        '"nextPageToken": "x"',
+        '"total_pages": 2',
+        '"truncated": true',
+    ],
+)
 def test_one_page_of_a_longer_answer_is_incomplete(said):
     assert stop(f'{{{said}, "data": [{{"a": "x"}}]}}', {"a": "text"}).reason is Reason.TRUNCATED
 
 
 def test_a_wrapper_whose_count_is_true_or_of_something_else_is_read():
-    said = '"count": 1, "has_more": false, "total": 90, "parcels": {"count": 9}'
+    said = '"count": 1, "has_more": false, "total": 90, "parcels": {"count": 9}, "next": "Monday", "totalPages": 1'
     assert rows(f'{{{said}, "data": [{{"a": "x"}}]}}', {"a": "text"}) == [["x"]]
     assert rows('{"count": 9, "data": [{"a": "x"}]}', {"a": "text"}, footers="none") == [["x"]]
 

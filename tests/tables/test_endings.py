@@ -54,3 +54,11 @@ def test_the_rest_of_a_cut_cell_is_no_closing_note():
 def test_a_gap_further_up_does_not_hide_a_cut_value():
     text = "id,amount\na,1204.50\nb,\nc,86.25\nd,430.00\ne,19.9"
     assert stop(text, {"id": "text", "amount": "decimal(8,2)"}).reason is Reason.TRUNCATED
+
+
+def test_the_second_line_of_an_unquoted_cell_is_no_closing_note():
+    assert "Row 5 is not data" in stop(TEXT + "and leave it at the side door\n").message
+
+
+def test_another_delimiter_at_the_line_ends_joins_no_value():
+    assert "mixes delimiters" in stop("id,name;;\n1,Ann;;\n", {"id": "text", "name": "text"}).message

@@ -78,3 +78,20 @@ def test_a_hidden_sheet_or_one_named_as_a_summary_is_no_sequel():
     for attribute, value in (("sheet_state", "hidden"), ("title", "Summary")):
         content = xlsx([NAMES, *CELLS], MORE, change=lambda book: setattr(book["Sheet 2"], attribute, value))  # noqa: B023
         assert rows(content) == ROWS
+
+
+def test_a_sequel_is_seen_under_a_header_with_one_name_retyped():
+    assert "Sheet 2" in stop(xlsx([NAMES, *CELLS], [[NAMES[0], "site", *NAMES[2:]], *MORE])).message
+
+
+def test_a_feed_without_a_header_passes_over_a_sheet_of_notes():
+    assert rows(xlsx(CELLS, [["Amounts exclude VAT"]]), header_row=0) == ROWS
+
+
+def test_rows_sorted_above_the_header_hold_the_file():
+    content = xlsx([*MORE, NAMES, *CELLS])
+    assert "set header_row = 3" in stop(content).message
+    assert rows(content, header_row=3) == ROWS
+    assert stop(xlsx([*MORE, NAMES]), empty="allow").reason is Reason.AMBIGUOUS
+    assert rows(xlsx([["HDR", "Northern", 3, 1720.75, DAY], NAMES, *CELLS])) == ROWS
+    assert rows(xlsx([["Account", "Name", "Rows", "Sum", "As of"], MORE[0], NAMES, *CELLS])) == ROWS

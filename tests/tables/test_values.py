@@ -280,3 +280,8 @@ def test_a_date_of_zeros_is_empty_and_a_number_of_zeros_is_not():
 @pytest.mark.parametrize("cell", ["'-12", "\u200e-12.00", "Fr. -12.00", "-12 kr.", "-12,00 kr.", "-Rs.12"])
 def test_marks_around_an_amount_are_no_part_of_it(cell):
     assert values("decimal(6,2)", cell) == ["-12.00"]
+
+
+@pytest.mark.parametrize("cell", ["#NV", "#BEZUG!", "#¡VALOR!", "#Error", "Err:502", "7.041234e+11"])
+def test_what_another_program_made_of_a_value_is_no_text(cell):
+    assert "spreadsheet" in stop(*column("text", cell)).message

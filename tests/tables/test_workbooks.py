@@ -125,6 +125,14 @@ def test_dates_and_times():
     assert one_column("date", moment, "15|09|26", date_format="%d|%m|%y") == ["2026-09-14", "2026-09-15"]
 
 
+def test_dates_whose_day_and_month_a_spreadsheet_swapped_are_held():
+    def sheet(*days):
+        return xlsx([["id", "day"], *(["r", day] for day in (*days, "14/09/2026"))]), {"id": "text", "day": "date"}
+
+    assert 'Row 3, day: "2026-10-09" is ambiguous' in stop(*sheet(date(2026, 9, 9), date(2026, 10, 9))).message
+    assert rows(*sheet(date(2026, 9, 10))) == [["r", "2026-09-10"], ["r", "2026-09-14"]]
+
+
 def test_serials_count_from_1904_where_the_workbook_does():
     def write(lines):
         return xlsx(lines, change=lambda book: setattr(book, "epoch", CALENDAR_MAC_1904))
@@ -158,6 +166,8 @@ def test_an_id_keeps_the_zeros_that_its_format_shows():
         book.active["B2"].number_format, book.active["B3"].number_format = "00000", r"000\-000"
 
     assert one_column("text", 123, 4567, 89, write=lambda lines: xlsx(lines, change=pad)) == ["00123", "004-567", "89"]
+    content = xlsx([NAMES, [41]], change=lambda book: setattr(book.active["A2"], "number_format", '"CN-"0000'))
+    assert rows(content)[0][0] == "CN-0041"
 
 
 def test_an_id_keeps_its_zeros_in_the_older_and_the_open_format_too():

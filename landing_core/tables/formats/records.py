@@ -22,8 +22,11 @@ OWN_TEXT = ""  # the key for the text of an XML element that has attributes too
 
 _SAMPLE = 200
 _MOST_PATHS = 1000
-_COUNT = re.compile("(?i)count|(?:record|row|total)_?count|total_?(?:records|rows|results)")
-_HAS_MORE = re.compile("(?i)has_?(?:more|next(?:_?page)?)")
+_COUNT = re.compile(r"(?i)(?:@odata\.|record_?|row_?|total_?)?count|total_?(?:records|rows|results|size|elements)")
+_SAYS_THERE_IS_MORE = re.compile(  # a field and its value
+    r"(?i)(?:has_?(?:more|next(?:_?page)?)|(?:is_?)?truncated)=true|total_?pages=(?:[2-9]|[1-9][0-9]+)"
+    r"|next=(?:https?:)?/.+|(?:@odata\.)?next_?(?:link|(?:page|records)_?(?:token|url))=.+"
+)
 _IS_NUMBER = "\0"  # ends the name of a column that says which cells of another were numbers
 
 
@@ -54,18 +57,18 @@ def _check_is_whole(document: Any, path: Steps, count: int) -> None:
     [wrapper, *others] = _follow(document, path[:-1]) or [None]
     for name, value in () if others else _about_the_list(wrapper):
         is_short = _COUNT.fullmatch(name) and re.fullmatch("[0-9]{1,18}", str(value)) and int(value) > count
-        if is_short or (_HAS_MORE.fullmatch(name) and value in (True, "true")):
+        if is_short or _SAYS_THERE_IS_MORE.fullmatch(f"{name}={value}"):
             raise Stop(
                 Reason.TRUNCATED,
                 f"The file is incomplete: it has {counted(count, 'record')}, but its {quoted(name)} is "
-                f"{str(value).lower()}. Ask the sender for all of them in one file. "
+                f"{_as_json(value)[:80]}. Ask the sender for all of them in one file. "
                 'If that field means something else, set footers = "none".',
             )
 
 
 def _about_the_list(wrapper: Any) -> Iterator[tuple[str, str | bool]]:
     yield from _scalars(wrapper, depth=1)
-    for key in ("meta", "paging", "pagination"):
+    for key in ("meta", "paging", "pagination", "links"):
         for part in _children(wrapper, key):
             yield from _scalars(part)
 
@@ -117,8 +120,10 @@ def _steps(path: str) -> Steps:
 
 
 def _children(node: Any, step: str) -> list[Any]:
-    """A step without a namespace's prefix matches in any."""
+    """A step without a namespace's prefix matches in any. A star matches all that can hold records."""
     fields = node.items() if isinstance(node, dict) else ()
+    if step == "*":
+        return [value for _, value in fields if isinstance(value, dict | list)]
     return [value for key, value in fields if step in (key, key.rpartition(":")[2])]
 
 
@@ -142,11 +147,12 @@ def _follow(document: Any, path: Sequence[str]) -> list[Any] | None:
 def _find_path(document: Any, reading: Reading) -> Steps:
     """Where the records that have most of the feed's columns lie; without columns, where most records do."""
     matcher = Matcher(reading)
-    matched, own, counts = {}, {}, {}
+    matched, own, counts, lacking = {}, {}, {}, {}
     for path, records in islice(_candidates(_items([document]), ()), _MOST_PATHS):
         sample = records[:_SAMPLE]
         names = [name for name, _ in _fields(_exploded(sample, reading.explode))]
-        matched[path] = len(matcher.places(_headers(names, reading)))
+        lacking[path] = reading.columns.keys() - matcher.places(_headers(names, reading))
+        matched[path] = len(reading.columns) - len(lacking[path])
         own[path], counts[path] = len(matcher.places(names)), len(records)
     most = max(matched.values())
     if not most:
@@ -158,14 +164,25 @@ def _find_path(document: Any, reading: Reading) -> Steps:
             tied.discard(outer)
         elif matched.get(outer) == most and counts[outer] > 1:  # an order's refund has an id and an amount too
             tied.discard(inner)
-    if len(tied) > 1 and most == len(reading.columns):
-        paths = [quoted("/".join(path) or "$") for path in sorted(tied)[:10]]
-        raise Stop(
-            Reason.AMBIGUOUS,
-            f"It is ambiguous which records to load: {listed(paths)} all have the feed's columns. "
-            f"Set records = {paths[0]}, or whichever is right.",
-        )
+    if most == len(reading.columns):
+        # Empty fields are often left out, so a list beside the best one may lack a few and still be data.
+        needed = {name for place, (name, column) in enumerate(reading.columns.items()) if column.required or not place}
+        owners = {path[:-1] for path in tied if path}
+        near = {path for path in matched if matched[path] >= 0.75 * most and not lacking[path] & needed}
+        if len(rivals := tied | {path for path in near if path and path[:-1] in owners}) > 1:
+            raise _which_of(sorted(rivals))
     return max(sorted(tied), key=counts.__getitem__)
+
+
+def _which_of(rivals: Sequence[Steps]) -> Stop:
+    paths = [quoted("/".join(path) or "$") for path in rivals[:10]]
+    are_siblings = all(path and path[:-1] == rivals[0][:-1] for path in rivals)
+    every = f"; or {quoted('/'.join([*rivals[0][:-1], '*']))} for all of them" if are_siblings else ""
+    return Stop(
+        Reason.AMBIGUOUS,
+        f"It is ambiguous which records to load: {listed(paths)} all have the feed's columns. "
+        f"Set records = {paths[0]}, or whichever is right{every}.",
+    )
 
 
 def _candidates(nodes: Sequence[Any], path: Steps) -> Iterator[tuple[Steps, list[Record]]]:

@@ -15,7 +15,11 @@ from landing_core.tables.table import Hints
 PADDING = " \t\r\n\v\f\0\x1a\xa0\u2007\u2009\u202f\u3000\u200b\u200e\u200f\u202a\u202c\u202d\ufeff"
 _PAD = "[" + "".join(rf"\x{{{ord(mark):x}}}" for mark in PADDING) + "]"
 PADDED = f"^{_PAD}|{_PAD}$"
-SPREADSHEET_ERROR = r"#(?:N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!|#{4,})"
+SPREADSHEET_ERROR = (
+    r"(?:#(?:N/A|REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|SPILL!|CALC!|UNCALCULATED!|#{4,}|Error|ERROR!"
+    r"|NV|N/[BD]|¡?(?:BEZUG|WERT|ZAHL|VALEUR|NOMBRE|VALORE?|RIF|WAARDE|VERW|REF|DIV/0)!|¿?(?:NOM|NOME|NOMBRE|NAAM)\?)"
+    r"|Err:5[0-9]{2})"
+)
 
 _USUAL_MARKERS = ("null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—")
 

@@ -26,7 +26,8 @@ _TIME = (
 _SERIAL_WITH_TIME = r"^([0-9]{5})[.,]([0-9]+)$"
 _DAY_WITH_ZONE = f"^({_ISO_DAY})(?:Z|[+-][0-9]{{2}}:[0-9]{{2}})$"  # as XML Schema allows
 _SHORT = re.compile("[0-9]{2}[-/.][0-9]{2}[-/.][0-9]{2}")
-_NO_DATE = ("0000-00-00", "0000-00-00 00:00:00", "00.00.0000", "00/00/0000", "00000000")  # MySQL's and SAP's
+# Day zero, as MySQL, SAP and Excel have it.
+_NO_DATE = ("0000-00-00", "0000-00-00 00:00:00", "00.00.0000", "00/00/0000", "00000000", "00/01/1900", "1899-12-31")
 # Other ways to write a time, each with its usual form.
 _RESPELT = {
     r"([-/.][0-9]{2,4})[ -]([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})": "$1 $2:$3:$4",  # Oracle, Db2
@@ -65,6 +66,8 @@ class DateReader(TwoWayReader):
         texts = _day_texts(cells)
         self._check_year_comes_last(texts, order)
         days = self._days(texts, order)
+        if batch.stored_as_number:
+            self._check_none_swapped(texts, days, batch)
         values = self._with_times(cells, days) if texts is not cells else self._moments(days)
 
         def why_not() -> pl.Expr:
@@ -121,6 +124,24 @@ class DateReader(TwoWayReader):
                 Reason.AMBIGUOUS,
                 f"The dates in {self.name} are ambiguous: {quoted(short[0])} may start with the year. "
                 f'Set date_order = "ymd" if it does, or "{order}" if it is {_ORDERS[order]}.',
+            )
+
+    def _check_none_swapped(self, texts: pl.Series, days: pl.Series, batch: Batch) -> None:
+        """A spreadsheet of the other country takes 10/09 for 9 October, and leaves 14/09 as text."""
+        is_stored = texts.str.contains(f"^{_ISO_DAY}$")
+        stored, left = (days.filter(which).drop_nulls().unique().to_list() for which in (is_stored, ~is_stored))
+        if not stored or not left or any(day.day > 12 for day in stored) or any(day.day <= 12 for day in left):
+            return
+        middle = median(day.toordinal() for day in left)
+        swapped = [date(day.year, day.day, day.month) for day in stored]
+        as_stored, as_swapped = (sum(abs(day.toordinal() - middle) for day in some) for some in (stored, swapped))
+        if as_swapped < as_stored:
+            index = (is_stored & (days.dt.day() != days.dt.month())).arg_true()[0]
+            raise Stop(
+                Reason.AMBIGUOUS,
+                f"Row {batch.first_row + index}, {self.name}: {quoted(texts[index])} is ambiguous. Only the dates up "
+                "to the 12th are stored as dates, so a spreadsheet seems to have swapped their day and month. "
+                "Ask the sender for the export as it first came.",
             )
 
     def _days(self, texts: pl.Series, order: str) -> pl.Series:

@@ -17,7 +17,7 @@ from landing_core.tables.values.base import (
     plain_when,
 )
 
-_SHORTENED = r"[1-9](?:[.,][0-9]{1,14})?E\+(?:1[1-9]|[23][0-9])"  # what Excel makes of a long id: 4.00712E+11
+_SHORTENED = r"[1-9](?:[.,][0-9]{1,14})?[Ee]\+(?:1[1-9]|[23][0-9])"  # what Excel makes of a long id: 4.00712E+11
 _SPOILT = rf"^(?:{SPREADSHEET_ERROR}|{_SHORTENED})$|\x00"
 _ODD = rf"^$|{PADDED}|^=|{_SPOILT}|{MAY_BE_TOTAL}"
 

@@ -27,9 +27,9 @@ def damaged(detail: str) -> Stop:
 
 
 def paddings_among(formats: Iterable[str]) -> dict[int, str]:
-    """Of each style's number format, those that show a number as a code: 00000, or 000-00-0000."""
+    """Of each style's number format, those that show a number as a code: 00000, 000-00-0000 or "CN-"0000."""
     codes = (re.sub(r'[\\"]', "", format.partition(";")[0]) for format in formats)
-    return {style: code for style, code in enumerate(codes) if re.fullmatch(r"0[0 -]*0", code)}
+    return {style: code for style, code in enumerate(codes) if re.fullmatch(r"(?:[A-Z]{1,6}[-/]?)?0[0 -]*0", code)}
 
 
 def padded(digits: str, code: str) -> str | None:
