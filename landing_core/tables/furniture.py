@@ -132,7 +132,8 @@ class Sieve:
             return kind
         if not self._may_have_notes:
             return Kind.DATA
-        is_heading = suspect.is_odd or (suspect.is_stranger and (len(filled) == 1 or filled[0].endswith(":")))
+        is_caption = (len(filled) == 1 and len(self._header.cells) > 2) or filled[0].endswith(":")
+        is_heading = suspect.is_odd or (suspect.is_stranger and is_caption)
         is_sentence = filled[0].count(" ") >= 3 and not filled[0][0].islower()  # not the second line of a cell
         if not suspect.figures and (
             all(re.search(labels.RULE, cell) for cell in filled)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import polars as pl
 
@@ -48,50 +49,68 @@ def screen(cells: pl.DataFrame, readers: Sequence[ColumnReader], width: int, sta
     wordy = {reader.place for reader in readers if not reader.column.is_number}
     if not wordy & often_filled:  # in a table of numbers, the first names the row
         wordy.add(0)
-    usual = wordy & often_filled
-    texts = [reader.place for reader in readers if reader.column.kind == "text"]
-    first, filled, label = pl.col("first"), pl.col("filled"), pl.col("label")
-    rows = cells.with_columns(first=pl.coalesce(pl.all()), filled=pl.sum_horizontal(pl.all().is_not_null()))
-    rows = rows.with_columns(
-        label=pl.coalesce(_if_label(cell) for cell in (first, *map(pl.nth, texts))),
-        is_thin=pl.any_horizontal(False, *(pl.nth(place).is_null() for place in usual)),
-        is_sparse=filled * 2 <= width + 1,
-        says_note=first.str.contains(labels.NOTE),
-    )
+    usual = frozenset(wordy & often_filled)
+    rows = cells.select(pl.all(), *_outline(tuple(r.place for r in readers if r.column.kind == "text"), usual, width))
     # Counting spaces is dear, and most batches have no lone cell to count them for.
-    places = range(min(cells.width, 3) if width >= 3 and (rows["filled"] == 1).any() else 0)
-    spaces = [pl.nth(place).str.count_matches(" ", literal=True) for place in places]
+    lone_places = min(cells.width, 3) if width >= 3 and (rows["filled"] == 1).any() else 0
+    traits = rows.select(_traits(frozenset(wordy), usual, lone_places))
+    is_blank = rows["filled"] == 0
+    is_suspect = traits.with_columns(rows["first"]).select(_is_suspect(tuple(starts))).to_series()
+    return traits.hstack([is_blank.alias("is_blank"), (is_suspect & ~is_blank).alias("is_suspect")])
+
+
+# For a small file, building these expressions takes longer than running them, so each is kept.
+
+
+@lru_cache(maxsize=256)
+def _outline(texts: tuple[int, ...], usual: frozenset[int], width: int) -> list[pl.Expr]:
+    first, filled = pl.coalesce(pl.all()), pl.sum_horizontal(pl.all().is_not_null())
+    return [
+        first.alias("first"),
+        filled.alias("filled"),
+        pl.coalesce(_if_label(cell) for cell in (first, *map(pl.nth, texts))).alias("label"),
+        pl.any_horizontal(False, *(pl.nth(place).is_null() for place in usual)).alias("is_thin"),
+        (filled * 2 <= width + 1).alias("is_sparse"),
+        first.str.contains(labels.NOTE).alias("says_note"),
+    ]
+
+
+@lru_cache(maxsize=256)
+def _traits(wordy: frozenset[int], usual: frozenset[int], lone_places: int) -> list[pl.Expr]:
+    """In the order of a Suspect's fields."""
+    filled, label, is_thin, says_note = map(pl.col, ("filled", "label", "is_thin", "says_note"))
+    spaces = [pl.nth(place).str.count_matches(" ", literal=True) for place in range(lone_places)]
     is_full = ~pl.col("is_sparse")
     gaps = (pl.nth(place).is_null() for place in usual)
     lacks_a_fixture = pl.any_horizontal(False, *(gap & ~(gap & is_full).any() for gap in gaps))
     is_unlike_the_rest = ~is_full & lacks_a_fixture & (is_full.sum() * 2 >= (filled > 0).sum())
-    lacks_digits, is_whole = ~pl.nth(min(usual, default=0)).str.contains("[0-9]"), ~pl.col("is_thin") & label.is_null()
-    traits = rows.select(
-        "label",
-        word_count=pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy)),
-        is_thin=pl.col("is_thin"),
-        is_sparse=pl.col("is_sparse"),
-        is_stunted=is_unlike_the_rest & ~first.str.contains(_ID),
-        is_note=pl.col("says_note") & ~(pl.col("says_note") & is_full).any(),
-        is_odd=(filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
-        is_stranger=pl.col("is_thin") & lacks_digits & is_whole.any() & ~(lacks_digits & is_whole).any(),
-    ).with_columns(pl.selectors.boolean().fill_null(False))
-    is_in_foot = pl.int_range(pl.len()) >= cells.height - _FOOT
-    is_suspect = pl.any_horizontal(
-        label.is_not_null() & ((label == first) | pl.col("is_thin")),
-        pl.col("is_thin") & (pl.col("word_count") == 0),
-        (pl.col("is_thin") & (pl.col("word_count") == 1) | pl.col("is_stunted")) & is_in_foot,
+    lacks_digits, is_whole = ~pl.nth(min(usual, default=0)).str.contains("[0-9]"), ~is_thin & label.is_null()
+    flags = {
+        "is_thin": is_thin,
+        "is_sparse": ~is_full,
+        "is_stunted": is_unlike_the_rest & ~pl.col("first").str.contains(_ID),
+        "is_note": says_note & ~(says_note & is_full).any(),
+        "is_odd": (filled == 1) & pl.any_horizontal(False, *(n > n.filter(filled > 1).max() * 2 for n in spaces)),
+        "is_stranger": is_thin & lacks_digits & (is_whole.sum() > 1) & ~(lacks_digits & is_whole).any(),
+    }
+    words = pl.sum_horizontal(0, *(pl.nth(p).is_not_null() & pl.nth(p).ne_missing(label) for p in wordy))
+    return [label, words.alias("word_count"), *(flag.fill_null(False).alias(name) for name, flag in flags.items())]
+
+
+@lru_cache(maxsize=64)
+def _is_suspect(starts: tuple[str, ...]) -> pl.Expr:
+    first, label, is_thin, words = map(pl.col, ("first", "label", "is_thin", "word_count"))
+    is_in_foot = pl.int_range(pl.len()).reverse() < _FOOT
+    return pl.any_horizontal(
+        label.is_not_null() & ((label == first) | is_thin),
+        is_thin & (words == 0),
+        (is_thin & (words == 1) | pl.col("is_stunted")) & is_in_foot,
         first.str.to_lowercase().is_in(starts),
         first.str.contains(f"{labels.ROW_COUNT}|{labels.NIL_RETURN}|{labels.RULE}|{labels.CUT_SHORT}"),
         "is_note",
         "is_odd",
         "is_stranger",
-    )
-    return (
-        traits.with_columns(rows["first"], is_blank=rows["filled"] == 0)
-        .with_columns(is_suspect=is_suspect.fill_null(False) & ~pl.col("is_blank"))
-        .drop("first")
-    )
+    ).fill_null(False)
 
 
 def _if_label(cell: pl.Expr) -> pl.Expr:

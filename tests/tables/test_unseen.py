@@ -38,6 +38,7 @@ def page(cell, head=STYLE):
         "<select><option>9<option selected>12</select>",
         "12<div hidden><table><tr><td>9<td>9</table></div>",
         "<table hidden><tr><td>9</table>12",
+        "1<div hidden><table hidden><tr><td>9</table></div>2",
         "<table><tr><td>12</table>",
     ],
 )

@@ -53,13 +53,7 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
     crooked = {_table_of(element) for element in page.xpath(_MISPLACED)}
     for table in (table for table in tables if table in crooked):
         _straighten(table)
-    leave_what_is_shown(page, styles)
-    for element in page.iter("br", "p", "div", "li", "table"):
-        element.text, element.tail = _LINE_BREAK + (element.text or ""), _LINE_BREAK + (element.tail or "")
-    for element in page.xpath("//table//table/descendant::td"):
-        element.tail = " "
-    for element in page.iter("sup"):  # a footnote's mark is no digit of the number before it
-        element.text = element.text and element.text.translate(_RAISED)
+    _lay_out(page, styles)
     # The parser closes whatever is left open, so a page that was cut off would look whole.
     if tables and source.lower().rfind(b"</table") < source.lower().rfind(b"<td"):
         raise Stop(Reason.TRUNCATED, "The HTML table is cut off (truncated). Ask the sender for the file again.")
@@ -78,6 +72,18 @@ def html_grids(text: Content, reading: Reading) -> Iterator[Grid]:
         yield grid
     if not has_table:
         raise _not_the_export(page, asks_for_password)
+
+
+def _lay_out(page: etree._Element, styles: Styles) -> None:
+    """Make each cell's text read as it would on the screen."""
+    for element in page.iter("sup"):  # a footnote's mark is no digit of the number before it
+        element.text = element.text and element.text.translate(_RAISED)
+    for element in page.xpath("//table//table/descendant::td"):
+        element.tail = " "
+    blocks = list(page.iter("br", "p", "div", "li", "table"))  # now, while hidden tables are still in the page
+    leave_what_is_shown(page, styles)
+    for element in blocks:
+        element.text, element.tail = _LINE_BREAK + (element.text or ""), _LINE_BREAK + (element.tail or "")
 
 
 def _table_of(element: etree._Element) -> etree._Element | None:

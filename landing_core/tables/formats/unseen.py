@@ -106,11 +106,8 @@ def _parts(cell: etree._Element) -> list[etree._Element]:
 
 
 def _replace(element: etree._Element, text: str) -> None:
-    """Its children are cut loose, not destroyed: a table among them can still be read."""
-    if element.tag == "table":
-        holder = etree.Element("span")
-        holder.tail = element.tail
-        element.getparent().replace(element, holder)  # type: ignore[union-attr]
-        element = holder
-    element.clear(keep_tail=True)
-    element.tag, element.text = "span", text
+    """It is cut loose, not destroyed: a table in it can still be read."""
+    if (parent := element.getparent()) is not None:
+        instead = etree.Element("span")
+        instead.text, instead.tail = text, element.tail
+        parent.replace(element, instead)
