@@ -274,6 +274,7 @@ def test_the_times_that_databases_write_are_read(cell):
 
 def test_a_date_of_zeros_is_empty_and_a_number_of_zeros_is_not():
     assert values("date", "00.00.0000", "00000000", "0000-00-00 00:00:00") == [None] * 3
+    assert values("date", "1899-12-31", "1850-01-02") == [None, "1850-01-02"]
     assert values("integer", "00000000") == [0]
 
 

@@ -195,7 +195,8 @@ def _plain(place: int, kind: str, has_format: bool) -> tuple[pl.Expr, pl.Expr]:
     if has_format:
         return plain_when(place, [""], lambda cells: cells)
     if kind == "date":
-        return plain_when(place, [_ISO_DAY], lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
+        from_1900 = "(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2}"  # Excel's day zero is no plain date
+        return plain_when(place, [from_1900], lambda cells: cells.str.to_date("%Y-%m-%d", strict=False))
     return plain_when(
         place,
         [f"{_ISO_DAY}T[0-9]{{2}}:[0-9]{{2}}:[0-5][0-9]Z"],
