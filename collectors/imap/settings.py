@@ -6,7 +6,7 @@ from pydantic import Field, SecretStr, model_validator
 from collectors.mail.microsoft import CLOUDS, EntraApp, HttpsUrl
 from collectors.mail.settings import MailboxSource
 from landing_core.delivery import Collector
-from landing_core.settings.base import ExistingFile, Model
+from landing_core.settings.base import ExistingFile, HostName, Model
 
 MICROSOFT_HOSTS = {"outlook.office.com", "imap-mail.outlook.com", *(cloud.outlook for cloud in CLOUDS.values())}
 GOOGLE_HOSTS = {"imap.gmail.com", "imap.googlemail.com"}
@@ -34,7 +34,7 @@ class GoogleApp(Model):
 
 
 class ImapSource(MailboxSource):
-    host: Annotated[str, Field(pattern=r"^[\w.:-]+$")]
+    host: HostName
     """The IMAP server's name."""
     port: Annotated[int, Field(gt=0, lt=65536)] | None = None
     """By default 993, or 143 where `security` is not `"tls"`."""

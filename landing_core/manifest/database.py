@@ -1,5 +1,6 @@
 """Connections to the manifest."""
 
+import re
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -8,12 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, make_url, text
-from sqlalchemy.exc import ArgumentError, DBAPIError, IntegrityError
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event, text
+from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlmodel import Session, SQLModel
 
+from landing_core.destinations.address import Address
 from landing_core.errors import Unavailable, UsageError, needs_extra
 from landing_core.manifest import schema
+from landing_core.settings.base import path_from
 from landing_core.wording import first_line
 
 T = TypeVar("T")
@@ -83,7 +86,8 @@ class Manifest:
         except IntegrityError:
             raise
         except DBAPIError as error:
-            place = self.engine.url.database if self.is_sqlite else self.engine.url.set(query={})
+            url = self.engine.url
+            place = url.database if self.is_sqlite else url.set(drivername="postgresql", query={})
             raise Unavailable(f"The manifest at {place} failed: {first_line(error.orig or error)}") from error
 
     def _upgrade(self) -> None:
@@ -112,21 +116,22 @@ def insert_missing(session: Session, table: type[SQLModel], rows: Sequence[dict[
 def _engine(location: str | Path, folder: Path) -> Engine:
     if isinstance(location, Path):
         return _sqlite(location)
-    try:
-        url = make_url(location)
-    except (ArgumentError, ValueError):
-        url = URL.create("unknown")
-    if url.drivername == "sqlite" and url.database:
-        return _sqlite(folder / url.database)
-    if url.get_backend_name() not in ("postgresql", "postgres"):
+    if path := re.match(r"sqlite:///([^?]+)", location):
+        return _sqlite(path_from(folder, path[1]))
+    if not re.match(r"postgres(ql)?(\+\w+)?://", location):
         raise UsageError("manifest must be a postgresql:// or sqlite:/// URL.")
+    try:  # SQLAlchemy would take part of a password with @ or / in it for the host, which messages then show
+        at = Address.of(location)
+    except UsageError as error:
+        raise UsageError(str(error).replace("destination", "manifest", 1)) from None
+    named = at.user or None, at.password or None, at.host or None, at.port, at.database or None
     with needs_extra("postgres"):
         return create_engine(
-            url.set(drivername="postgresql+psycopg", query={"connect_timeout": "10", **url.query}),
+            URL.create("postgresql+psycopg", *named, {"connect_timeout": "10", **at.options}),
             pool_pre_ping=True,
             hide_parameters=True,
             # A frozen process must not keep its row locks, or nobody could take over its lease.
-            connect_args={"options": f"{url.query.get('options', '')} -c idle_in_transaction_session_timeout=60s"},
+            connect_args={"options": f"{at.options.get('options', '')} -c idle_in_transaction_session_timeout=60s"},
         )
 
 

@@ -3,17 +3,25 @@
 import re
 from datetime import timedelta
 from pathlib import Path
+from typing import Annotated
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, SecretStr
+from pydantic import AfterValidator, Field, SecretStr
 
 from landing_core.errors import UsageError
-from landing_core.settings.base import Duration, LocalPath, Model, ZoneName
+from landing_core.settings.base import Duration, LocalPath, Model, ZoneName, path_from
 from landing_core.settings.contacts import Counterparty, Outgoing, Team
 from landing_core.settings.feed import Feed
 from landing_core.settings.source import Source
 from landing_core.settings.web import Web
 from landing_core.wording import did_you_mean
+
+
+def _store(location: str) -> str:
+    """Any other URL would be taken for a folder's name, and the files kept where nobody expects them."""
+    if re.match(r"\w{2,}:/", location) and not re.match(r"s3://[^/?]", location):
+        raise ValueError('give a folder, or a URL such as "s3://bucket/prefix"')
+    return location
 
 
 class Settings(Model):
@@ -25,7 +33,7 @@ class Settings(Model):
     """Where feeddock keeps its own files."""
     manifest: SecretStr | None = None
     """A PostgreSQL URL. By default, SQLite in `data/manifest.db`."""
-    store: str | None = None
+    store: Annotated[str, AfterValidator(_store)] | None = None
     """A folder or an `s3://bucket/prefix` URL. By default, `data/landing`."""
     destination: SecretStr | None = None
     """A `postgresql://`, `mysql://`, `sqlite:///` or `parquet:///` URL. By default, `data/warehouse.db`."""
@@ -37,7 +45,7 @@ class Settings(Model):
     """A folder of templates that replace the wording of outgoing mail."""
     retain: Duration | None = None
     """How long `prune` keeps stored files. By default, for ever."""
-    lease: Duration = timedelta(seconds=60)
+    lease: Annotated[Duration, Field(gt=timedelta(0))] = timedelta(seconds=60)
     """How long a silent process keeps its source or feed before another machine may take over."""
     sources: dict[str, Source] = Field(default_factory=dict)
     feeds: dict[str, Feed] = Field(default_factory=dict)
@@ -60,7 +68,7 @@ class Settings(Model):
         urls = [*map(self.destination_url, self.feeds.values()), self.store]
         urls.append(self.manifest.get_secret_value() if self.manifest else None)
         local = (re.sub(r"^(sqlite|parquet):///", "", url) for url in urls if url)
-        places = (self.folder / path for path in local if "://" not in path)
+        places = (path_from(self.folder, path) for path in local if "://" not in path)
         return {self.path, self.folder / "feeds", self.data_dir, *places}
 
     def feed(self, name: str) -> Feed:

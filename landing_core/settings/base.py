@@ -1,6 +1,9 @@
 """The kinds of value that settings are made of."""
 
+import ipaddress
+import os
 import re
+from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, TypeVar
@@ -26,7 +29,14 @@ def duration(value: object) -> timedelta:
     text = str(value).strip().lower()
     if not text or _AMOUNT.sub("", text):
         raise ValueError(f'"{value}" is not a duration; write one such as "90s", "5m", "1h30m" or "10d"')
-    return timedelta(seconds=sum(float(amount) * _SECONDS[unit] for amount, unit in _AMOUNT.findall(text)))
+    seconds = sum(float(amount) * _SECONDS[unit] for amount, unit in _AMOUNT.findall(text))
+    if seconds > 100 * _SECONDS["y"]:  # clocks and calendars overflow not far beyond
+        raise ValueError(f'"{value}" is too long; the most is "100y"')
+    return timedelta(seconds=seconds)
+
+
+def path_from(folder: Path, path: str | Path) -> Path:
+    return folder / os.path.expanduser(path)  # noqa: PTH111 - pathlib's raises where "~name" is no user
 
 
 def settings_folder(info: ValidationInfo) -> Path:
@@ -35,7 +45,7 @@ def settings_folder(info: ValidationInfo) -> Path:
 
 
 def _beside_settings(path: Path, info: ValidationInfo) -> Path:
-    return settings_folder(info) / path.expanduser()
+    return path_from(settings_folder(info), path)
 
 
 def _existing(path: Path) -> Path:
@@ -52,6 +62,15 @@ def _zone(name: str) -> str:
     return name
 
 
+def _host(name: str) -> str:
+    with suppress(ValueError):
+        if (re.fullmatch(r"[\w.-]+", name) and name.encode("idna")) or ipaddress.ip_address(name):
+            return name
+    # Not quoted: a URL that was pasted here may hold a password.
+    raise ValueError('write the name alone, such as "mail.acme.example", with no scheme or port')
+
+
+HostName = Annotated[str, AfterValidator(_host)]
 Duration = Annotated[timedelta, BeforeValidator(duration)]
 LocalPath = Annotated[Path, AfterValidator(_beside_settings)]
 ExistingFile = Annotated[LocalPath, AfterValidator(_existing)]

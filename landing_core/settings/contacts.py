@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
 from landing_core.settings import phrases
-from landing_core.settings.base import Duration, ExistingFile, Model, OneOrMore, ZoneName, duration
+from landing_core.settings.base import Duration, ExistingFile, HostName, Model, OneOrMore, ZoneName, duration
 from landing_core.settings.expect import phrase
 
 _USUAL_PORTS = {"starttls": 587, "tls": 465, "none": 25}
@@ -28,7 +28,7 @@ Address = Annotated[str, AfterValidator(_address)]
 
 
 class Outgoing(Model):
-    host: str | None = None
+    host: HostName | None = None
     """The SMTP server."""
     port: int | None = Field(None, ge=1, le=65535)
     """By default 587, or 465 with `"tls"`, or 25 with `"none"`."""

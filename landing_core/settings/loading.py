@@ -122,7 +122,10 @@ def _validated(model: type[M], table: Document, file: Path, at: tuple[str, ...],
         raise UsageError(f"{file}: {key} is not a setting.{hint}")
     if error["type"] == "missing":
         raise UsageError(f"{file}: {key} is required.")
-    raise UsageError(f"{file}: {key}: {error['msg'].removeprefix('Value error, ').rstrip('.')}.")
+    if error["type"].startswith("date_"):
+        raise UsageError(f"{file}: {key}: write a date such as 2026-09-14.")
+    complaint = error["msg"].removeprefix("Value error, ").replace("datetime.timedelta(0)", '"0s"')
+    raise UsageError(f"{file}: {key}: {complaint}{'' if complaint.endswith(('.', '?')) else '.'}")
 
 
 def _keys_at(model: type[BaseModel], steps: list[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """Where the bytes are kept: unchanged, never overwritten, and durable before the manifest names them."""
 
+import errno
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,9 @@ from datetime import datetime
 from pathlib import Path
 
 from landing_core.content import Content
+from landing_core.settings.base import path_from
+
+DISK_REFUSES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)  # what no connection ever says
 
 _UNSAFE = re.compile(r"[^\w.,()+=@ -]+")
 _LONGEST_NAME = 150  # bytes; file systems allow 255
@@ -49,4 +53,4 @@ def open_store(location: str, folder: Path) -> Store:
         return S3Store(location)
     from landing_core.store.local import LocalStore
 
-    return LocalStore(folder / location)
+    return LocalStore(path_from(folder, location))

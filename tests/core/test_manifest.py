@@ -8,11 +8,12 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import create_engine, text
 
-from landing_core.errors import UsageError
+from landing_core.errors import Unavailable, UsageError
 from landing_core.manifest import schema
 from landing_core.manifest.database import Manifest
 from landing_core.manifest.leases import Busy, lease
 from tests.harness import despatches
+from tests.servers import free_port
 
 MINUTE = timedelta(minutes=1)
 
@@ -45,6 +46,16 @@ def test_a_manifest_from_a_newer_release_is_left_alone(manifest, url):
         session.connection().execute(text("update feeddock_version set version_num = '9999'"))
     with pytest.raises(UsageError, match="newer feeddock"):
         Manifest(url)
+
+
+def test_no_part_of_a_password_is_taken_for_the_host_or_the_database():
+    place = f"127.0.0.1:{free_port()}/dock"
+    with pytest.raises(Unavailable) as failure:
+        Manifest(f"postgresql://dock:one@hidden@{place}")
+    assert str(failure.value).startswith(f"The manifest at postgresql://dock:***@{place} failed")
+    with pytest.raises(UsageError, match=r"^manifest is not a URL.*write / as %2F") as failure:
+        Manifest(f"postgresql://dock:one@localhost:1/hidden@{place}")
+    assert "hidden" not in str(failure.value)
 
 
 def test_a_lease_has_one_holder(manifest):

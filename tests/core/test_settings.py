@@ -42,6 +42,15 @@ EXAMPLE = Path(__file__).parents[2] / "config/feeddock.toml"
         ('[sources."../up"]\nkind = "files"', "a name is"),
         ("[feeds]\nsource = 1", "needs a name of its own"),
         ("timezone = UTC", "line 1"),
+        ('store = "gs://bucket"', "store: give a folder, or a URL"),
+        ('store = "s3:/bucket"', "store: give a folder, or a URL"),
+        ('store = "s3://"', "store: give a folder, or a URL"),
+        ('retain = "99999999999d"', 'the most is "100y"'),
+        ('lease = "0s"', 'lease: Input should be greater than "0s".'),
+        (inbox(extra='since = "yesterday"'), "sources.inbox.since: write a date such as 2026-09-14."),
+        (inbox().replace("localhost", "imap..acme.example"), "sources.inbox.host: write the name alone"),
+        (inbox().replace("localhost", "imap.acme.example:993"), "sources.inbox.host: write the name alone"),
+        ('[outgoing]\nhost = "smtp://acme.example"', "outgoing.host: write the name alone"),
     ],
 )
 def test_a_mistake_is_one_line_that_names_the_file_and_the_key(site, text, complaint):
@@ -50,6 +59,20 @@ def test_a_mistake_is_one_line_that_names_the_file_and_the_key(site, text, compl
     assert str(caught.value).startswith(str(site.config))
     assert complaint in str(caught.value)
     assert "\n" not in str(caught.value)
+    assert not str(caught.value).endswith("?.")
+
+
+@pytest.mark.parametrize("host", ["::1", "192.0.2.1", "mail_1.acme.example.", "poçt.acme.example"])
+def test_a_host_is_any_name_or_address(site, host):
+    assert read_settings(site.configure(inbox().replace("localhost", host)).config).sources["inbox"].host == host
+
+
+def test_a_tilde_is_the_home_folder_unless_it_names_nobody(site, monkeypatch):
+    monkeypatch.setenv("HOME", str(home := site.folder / "home"))
+    dock = site.configure('data_dir = "~no-such-user"', 'store = "~/landing"', 'manifest = "sqlite:///~/m.db"').dock
+    assert dock.store.location("key") == str(home / "landing/key")
+    assert (home / "m.db").exists()
+    assert {site.folder / "~no-such-user", home / "landing", home / "m.db"} <= dock.settings.own_paths
 
 
 def test_the_feeds_folder_is_merged_in_and_named_in_its_mistakes(site):
