@@ -1,6 +1,5 @@
 """Put what went wrong with an IMAP server into a sentence that says how to mend it."""
 
-import errno
 import imaplib
 import re
 import socket
@@ -13,6 +12,7 @@ from imap_tools.errors import UnexpectedCommandStatusError
 from collectors.imap.settings import ImapSource
 from collectors.mail.faults import Passing, Silent, Throttled
 from landing_core.errors import Unavailable
+from landing_core.store import DISK_REFUSES
 from landing_core.wording import first_line, quoted
 
 _BACK_OFF = re.compile(r"Suggested Backoff Time: (\d{1,9}) milliseconds")
@@ -46,7 +46,7 @@ def talking_to(source: ImapSource) -> Iterator[None]:
     except ConnectionRefusedError as error:
         raise Passing(f"Nothing answers at {server}. Check host and port, and that the server is up.") from error
     except OSError as error:
-        if error.errno == errno.ENOSPC:  # a large mail goes to our disk as it comes
+        if error.errno in DISK_REFUSES:  # a large mail goes to our disk as it comes
             raise
         if getattr(error, "reason", None) in ("WRONG_VERSION_NUMBER", "RECORD_LAYER_FAILURE"):
             raise Unavailable(f'{server} does not speak TLS from the start. Try security = "starttls".') from error

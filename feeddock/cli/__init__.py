@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import sys
 from typing import Any
@@ -69,6 +70,8 @@ def main() -> None:
     # Imports make a great many objects and no garbage, and collecting at Python's usual pace slows them.
     gc.set_threshold(400_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a sender's alphabet may not be the terminal's
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="feeddock")
     except SystemExit as ending:

@@ -24,7 +24,7 @@ from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.manifest.sources import CursorEntry, Look
 from landing_core.patterns import matches
 from landing_core.settings.source import MailSource
-from landing_core.store import store_key
+from landing_core.store import DISK_REFUSES, store_key
 from landing_core.unwrap.bodies import body_text
 from landing_core.wording import first_line
 
@@ -142,6 +142,8 @@ def _interruptible(collector: Collector) -> Iterator[None]:
 
 
 def _note_failure(dock: Dock, look: Look, error: Exception) -> None:
+    if isinstance(error, OSError) and error.errno in DISK_REFUSES:
+        error = Unavailable(f"Could not write to {error.filename or dock.settings.data_dir}: {error.strerror}.")
     look.ok = False
     look.error = storable(str(error) if isinstance(error, FeeddockError) else first_line(error))
     if not isinstance(error, FeeddockError | OSError):

@@ -5,6 +5,9 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
+import pytest
+
+from landing_core.content import IN_MEMORY
 from tests.harness import DROP, despatches, feed, inbox, mail
 from tests.servers import free_port
 
@@ -71,14 +74,16 @@ def test_a_dead_destination_is_one_line_and_loses_nothing(site):
     assert site.query("select count(*) from despatches") == [(2,)]
 
 
-def test_a_disk_that_takes_no_more_is_one_line_and_loses_nothing(site, mailbox):
-    mailbox.deliver([mail({NAME: despatches(*range(40_000))})])
+@pytest.mark.parametrize(("padding", "place"), [(0, "the store at {}/data/landing"), (IN_MEMORY, "{}/data")])
+def test_a_disk_that_takes_no_more_is_one_line_and_loses_nothing(site, mailbox, padding, place):
+    mailbox.deliver([mail({NAME: despatches(*range(40_000)), "logo.png": bytes(padding)})])
     site.configure(mailbox.settings(), feed(source="inbox"))
     process = site.start(
         "collect", stderr=subprocess.PIPE, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20,) * 2)
     )
     [complaint] = process.communicate()[1].splitlines()
-    assert (process.returncode, "Could not write to the store" in complaint) == (1, True)
+    assert complaint == f"feeddock: inbox: Could not write to {place.format(site.folder)}: File too large."
+    assert process.returncode == 1
     assert site.json("files") == list(site.dock.store.keys()) == []
     site.run("run", "--once")
     assert site.query("select count(*) from despatches") == [(40_000,)]
@@ -89,6 +94,22 @@ def test_wrong_usage_exits_with_2(site):
     site.configure(DROP, feed())
     for wrong in (["show", 9], ["show", 10**30], ["collect", "dorp"], ["files", "--feed", "x"], ["review", "undo", 1]):
         one_line(site.run(*wrong, exit_code=2))
+
+
+@pytest.mark.parametrize("command", ["files", "arrivals"])
+def test_a_mistyped_source_does_not_pass_for_a_quiet_one(site, command):
+    site.configure(DROP, feed())
+    assert site.json(command, "--source", "drop") == []
+    assert 'Did you mean "drop"?' in one_line(site.run(command, "--source", "dorp", exit_code=2))
+
+
+def test_adding_an_empty_folder_says_so(site):
+    assert site.configure(DROP, feed()).run("add", "incoming").stdout == "There is no file in incoming.\n"
+
+
+def test_a_name_that_the_terminal_cannot_spell_is_still_listed(site):
+    path = site.configure(DROP, feed()).write("despatch_東京_2026-09-14.csv", ROWS)
+    assert "despatch_??_2026-09-14.csv" in site.run("add", path, env={"PYTHONIOENCODING": "cp1252"}).stdout
 
 
 def test_init_writes_settings_that_work_and_never_overwrites_them(site):

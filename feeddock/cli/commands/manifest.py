@@ -36,6 +36,8 @@ def files(
 
     with open_dock() as dock:
         rows = list_files(dock, Selection((), feed, source, status or (), business_date, business_date))
+        if not rows:
+            _require_source(dock, source)
     if as_json:
         return say_json(rows)
     for row in rows:
@@ -60,6 +62,8 @@ def arrivals(
 
     with open_dock() as dock:
         found = list_arrivals(dock, source, without_files)
+        if not found:
+            _require_source(dock, source)
     if as_json:
         return say_json([one.model_dump() | {"stored_at": dock.store.location(one.store_key)} for one in found])
     rows = (
@@ -67,6 +71,14 @@ def arrivals(
         for one in found
     )
     return say_table(("arrived", "source", "kind", "sender", "subject or file"), rows)
+
+
+def _require_source(dock: "Dock", source: str | None) -> None:
+    """A mistyped name must not pass for a source that has sent nothing."""
+    from landing_core.routing.label import BY_HAND
+
+    if source and source != BY_HAND:
+        dock.settings.source(source)
 
 
 @app.command()

@@ -21,6 +21,7 @@ from feeddock.cli.output import progress, say
 from feeddock.cli.reports import exit_on, report_effects, report_looks, report_processed
 from landing_core.content import IN_MEMORY, Content
 from landing_core.errors import UsageError
+from landing_core.wording import listed
 
 app = typer.Typer()
 
@@ -101,15 +102,22 @@ def add(
             processed = process_all(dock, progress=advance, wait=60)
         if added:
             report_effects(effects_now(dock, dict.fromkeys(added)))
-        else:
+        elif any(map(_files_in, paths)):
             say("No new file: the mail had landed before, or carries none.")
+        else:
+            say(f"There is no file in {listed(paths, 'or')}.")
     exit_on(processed.faults)
+
+
+def _files_in(given: Path) -> list[Path]:
+    if not given.is_dir():
+        return [given]
+    return [path for path in sorted(given.rglob("*")) if path.is_file() and not path.name.startswith(".")]
 
 
 def _contents(paths: list[Path]) -> Iterator[tuple[str, Content]]:
     for given in paths:
-        inside = (path for path in sorted(given.rglob("*")) if path.is_file() and not path.name.startswith("."))
-        for path in inside if given.is_dir() else [given]:
+        for path in _files_in(given):
             # Its folders may date it. Of an absolute path, only the nearest is likely to be about the file.
             name = path.relative_to(given.parent.parent) if given.is_absolute() else path
             yield name.as_posix(), path if path.stat().st_size > IN_MEMORY else path.read_bytes()
