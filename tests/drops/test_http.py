@@ -1,16 +1,14 @@
 import gzip
-import ssl
 from datetime import UTC, date, datetime
 from types import SimpleNamespace
 
 import pytest
-import trustme
 
 from landing_core.errors import UsageError
 from tests.drops.partner import Ours
 from tests.drops.vendor import Answer, running_vendor
 from tests.harness import despatches, feed
-from tests.servers import free_port
+from tests.servers import free_port, serving_context
 
 MONDAY, TUESDAY = date(2026, 9, 14), date(2026, 9, 15)
 NAME = "despatch_20260914.csv"
@@ -168,10 +166,7 @@ def test_a_server_that_is_down_fails_the_look(ours):
 
 
 def test_the_certificate_is_verified_and_a_redirect_may_not_drop_it(ours, vendor, tmp_path):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
-    with running_vendor(context) as secure:
+    with running_vendor(serving_context("127.0.0.1", tmp_path / "ca.pem")) as secure:
         secure.answers[PATH] = [Answer(b"1"), Answer(status=302, headers={"Location": vendor.url})]
         assert "certificate" in ours.configure(url=secure.url + PATH).failure()
         assert ours.configure(ca_file=str(tmp_path / "ca.pem")).take() == [(NAME, b"1")]

@@ -1,12 +1,11 @@
-import ssl
 from datetime import date
 
 import pytest
-import trustme
 
 from landing_core.landing.collecting import collect
 from tests.drops.vendor import Answer, running_vendor
 from tests.harness import feed
+from tests.servers import serving_context
 
 SCRIPT = """
 def download(portal, day):
@@ -18,11 +17,8 @@ def download(portal, day):
 
 @pytest.fixture
 def secure(site):
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
-    site.write("ca.pem", authority.cert_pem.bytes())
     site.write("script.py", SCRIPT.encode())
-    with running_vendor(context) as server:
+    with running_vendor(serving_context("127.0.0.1", site.folder / "ca.pem")) as server:
         server.answers["/"] = Answer(b"<a href=a.csv download>Export</a>", headers={"Content-Type": "text/html"})
         server.answers |= {"/a.csv": Answer(b"1"), "/b.csv": Answer(b"2")}
         yield server

@@ -6,6 +6,8 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.servers import certify
+
 USERNAME, PASSWORD = "acme", "sample-pässword"
 
 
@@ -55,13 +57,10 @@ def running_ftp(home, tls=None, mlsd=True):
 
 
 def _secure_handler(ca_file, implicit):
-    import trustme
     from OpenSSL import SSL
     from pyftpdlib.handlers import TLS_DTPHandler, TLS_FTPHandler
 
-    authority, certificate = trustme.CA(), ca_file.with_name("server.pem")
-    authority.cert_pem.write_to_path(ca_file)
-    authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(certificate)
+    certificate = certify("127.0.0.1", ca_file)
 
     class ResumedOnly(TLS_DTPHandler):
         def handle_ssl_established(self):

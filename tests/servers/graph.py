@@ -10,7 +10,6 @@ import contextlib
 import json
 import re
 import secrets
-import ssl
 import tempfile
 import threading
 import time
@@ -22,6 +21,8 @@ from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import pytest
+
+from tests.servers import serving_context
 
 TENANT, CLIENT_ID, SECRET, MAILBOX = "acme.example", "sample-app", "sample-secret", "feeds@acme.example"
 REFRESH_TOKEN = "sample-refresh-token"
@@ -283,12 +284,8 @@ class _Handler(BaseHTTPRequestHandler):
 @contextlib.contextmanager
 def graph_stand_in(delay=0.0):
     """`delay` is the seconds that each request takes."""
-    import trustme
-
-    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    authority.issue_cert("localhost").configure_cert(context)
     with tempfile.TemporaryDirectory() as folder, ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        authority.cert_pem.write_to_path(ca_file := Path(folder, "ca.pem"))
+        context = serving_context("localhost", ca_file := Path(folder, "ca.pem"))
         server.socket = context.wrap_socket(server.socket, server_side=True)
         server.graph = Graph(f"https://localhost:{server.server_port}", ca_file, delay)
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()

@@ -5,13 +5,14 @@ import contextlib
 import hashlib
 import json
 import secrets
-import ssl
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 import pytest
+
+from tests.servers import serving_context
 
 CLIENT, SECRET = "sample-client", "sample-client-secret"
 
@@ -86,12 +87,8 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def oidc_server(folder):
-    import trustme
-
-    authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-    authority.issue_cert("127.0.0.1").configure_cert(context)
     provider = Provider(folder / "oidc-ca.pem")
-    authority.cert_pem.write_to_path(provider.ca_file)
+    context = serving_context("127.0.0.1", provider.ca_file)
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.socket = context.wrap_socket(server.socket, server_side=True)
         server.provider, provider.issuer = provider, f"https://127.0.0.1:{server.server_port}/sample-tenant/v2.0"

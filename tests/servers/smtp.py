@@ -3,11 +3,10 @@
 import contextlib
 import email
 import email.policy
-import ssl
 
 import pytest
 
-from tests.servers import free_port
+from tests.servers import free_port, serving_context
 
 
 class Smtp:
@@ -57,12 +56,8 @@ def smtp_server(security="none", folder=None, password=None):
 
     smtp, options = Smtp(free_port(), security), {}
     if security != "none":
-        import trustme
-
-        authority, context = trustme.CA(), ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
-        authority.issue_cert("localhost").configure_cert(context)
         smtp.ca_file = folder / "smtp-ca.pem"
-        authority.cert_pem.write_to_path(smtp.ca_file)
+        context = serving_context("localhost", smtp.ca_file)
         options = {"ssl_context": context} if security == "tls" else {"tls_context": context, "require_starttls": True}
     if password:
         smtp.needs_sign_in = True
