@@ -132,7 +132,11 @@ class FolderReader:
                 raise
             if left:
                 left.remove(first := min(left))
-                yield first, self._fetch_alone(first)
+                yield first, (got := self._fetch_alone(first))
+                if got is None and left:  # whoever filed one away may have filed thousands
+                    still_there = self._session.ask(lambda server: server.search(f"{min(left)}:{max(left)}"))
+                    yield from ((uid, None) for uid in sorted(left.difference(still_there)))
+                    left.intersection_update(still_there)
 
     def _fetch_alone(self, uid: int) -> Content | Unread | None:
         unread = Unread("The server gives nothing for it.")

@@ -169,18 +169,22 @@ def test_an_old_damaged_mail_does_not_spoil_the_look(mailbox, polling):
     assert polling(mailbox.settings()).look() == []
 
 
-def test_a_mail_deleted_between_search_and_fetch_is_no_fault(mailbox, polling):
-    mailbox.deliver(raws := numbered(1, 2))
+def test_mail_deleted_between_search_and_fetch_is_no_fault_and_is_not_asked_for_one_by_one(mailbox, polling):
+    mailbox.deliver(raws := numbered(*range(20)))
+    fetches = []
 
     def answer(tag, command):
+        fetches.extend([command.split()[2]] if "BODY.PEEK" in command else [])
         if "INTERNALDATE" in command:
             with mailbox.client() as colleague:
                 colleague.select("INBOX")
-                colleague.uid("STORE", "1", "+FLAGS", r"(\Deleted)")
+                colleague.uid("STORE", "1:9,11:19", "+FLAGS", r"(\Deleted)")
                 colleague.expunge()
 
     with relay(mailbox, answer) as settings:
-        assert polling(settings).look() == raws[1:]
+        inbox = polling(settings)
+        assert (inbox.look(), inbox.look()) == ([raws[9], raws[19]], [])
+    assert fetches == ["1:20", "1"]
 
 
 def test_a_mail_over_the_limit_goes_on_record_at_once(mailbox, polling, monkeypatch):
