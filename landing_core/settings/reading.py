@@ -186,6 +186,8 @@ class Reading(Model):
     """The XML namespaces that prefixes in `records` stand for. A name without a prefix matches in any."""
     footers: Literal["detect", "none"] = "detect"
     """`"none"` takes every row for data, even one that reads like a total or a note."""
+    last_line: Literal["check", "trust"] = "check"
+    """`"trust"` takes a last row without a line end as whole, even if its last cell is unusually short or empty."""
     trailer: Trailer | None = None
     """A last row that gives a control count or control totals."""
 

@@ -51,13 +51,14 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
     if not ends_in_data and OPEN_QUOTE not in batch.widths.tail(_MANY):  # the rest of a cut cell can pass for a note
         return
     last, width = batch.cells.height - 1, batch.widths[-1]
-    row = batch.as_written(last)
+    row, unless = batch.as_written(last), ""
     reader = next((reader for reader in readers if reader.place == width - 1), None)
     if width == OPEN_QUOTE:
         sign = "stops inside an open quote"
     elif ragged is not None and "too few" in (ragged[-1] or ""):
         sign = f"is incomplete, with too few fields ({width})"
     elif reader and batch.last_byte not in _CLOSERS and _looks_cut(batch, reader):
+        unless = ' If the file is whole, set last_line = "trust".'
         sign = (
             f"stops at {quoted(row[-1])}, where the other rows' {reader.name} goes on"
             if row[-1]
@@ -66,12 +67,14 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
     else:
         return
     cut = problem(batch.first_row + last, None, None, sign, row)
-    message = f"The file seems to have been cut off (truncated). {cut.message}. Ask the sender for it again."
+    message = f"The file seems to have been cut off (truncated). {cut.message}. Ask the sender for it again.{unless}"
     raise Stop(Reason.TRUNCATED, message, [cut])
 
 
 def _looks_cut(batch: Batch, reader: ColumnReader) -> bool:
     """The last cell is the start of what every cell above it has in full."""
+    if reader.context.reading.last_line == "trust":
+        return False
     rows = ([(cell or "").strip(PADDING) for cell in row] for row in batch.cells.tail(200).rows())
     *above, last = (row for row in rows if any(row))
     column, cells, cell = reader.column, [row[reader.place] for row in above], last[reader.place]

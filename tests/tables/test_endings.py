@@ -40,6 +40,12 @@ def test_a_remark_may_be_missing_from_the_last_of_a_few_rows():
     assert stop(*ending_in("depot", "Leeds", "Ayr", "")).reason is Reason.TRUNCATED
 
 
+def test_a_feed_may_trust_a_short_last_cell_but_not_a_missing_one():
+    assert 'set last_line = "trust"' in stop(TEXT + "CN-4,Ayr,1,19.99,").message
+    assert rows(TEXT + "CN-4,Ayr,1,19.99,", last_line="trust")[-1][-1] is None
+    assert stop(TEXT + "CN-4,Ayr,1", last_line="trust").reason is Reason.TRUNCATED
+
+
 def test_a_short_last_word_is_cut_only_if_it_starts_the_others():
     above = ["Leeds", "Crewe"] * 5
     assert rows(*ending_in("depot", *above, "Ayr"))[-1] == ["r10", "Ayr"]
