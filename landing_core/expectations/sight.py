@@ -55,10 +55,11 @@ def _looks() -> dict[str, Select[Any]]:
     # A backfill asks only for the dates that a person named, so it proves nothing about the others.
     here = (col(Look.source) == bindparam("source"), ~col(Look.backfill))
     looks = select(Look.__table__).where(*here).limit(1)  # type: ignore[attr-defined]
+    after = bindparam("after", type_=_STARTED.type)  # or SQLite would compare it as text, offset and all
     return {
         "last": looks.order_by(_STARTED.desc(), _ID.desc()),
         "last good": looks.where(_GOOD).order_by(_STARTED.desc(), _ID.desc()),
-        "next good": looks.where(_GOOD, bindparam("after") <= _STARTED).order_by(_STARTED, _ID),
+        "next good": looks.where(_GOOD, after <= _STARTED).order_by(_STARTED, _ID),
     }
 
 

@@ -1,14 +1,17 @@
-from datetime import date, timedelta
+from datetime import date, timedelta, timezone
 
 import pytest
+from sqlmodel import select
 
 from landing_core.delivery import Batch, Delivery
 from landing_core.errors import UsageError
 from landing_core.expectations import waivers
 from landing_core.expectations.dates import readiness
+from landing_core.expectations.sight import first_good_look
 from landing_core.expectations.wanted import wanted_dates
 from landing_core.landing.collecting import collect
 from landing_core.landing.land import land
+from landing_core.manifest.sources import Look
 from tests import harness
 from tests.chasing.desk import MONDAY, NIGHTLY, OPS, TUESDAY, at
 
@@ -57,6 +60,17 @@ def test_a_dropped_file_is_late_only_if_a_look_found_it_absent(desk, looks_in_be
     desk.site.drop("despatch_2026-09-14.csv", harness.despatches("A"))
     desk.collect("15 05:00")
     assert desk.states() == [state]
+
+
+@pytest.mark.parametrize("hours", [-5, 0, 9])
+def test_the_first_look_after_a_moment_is_the_same_in_any_zone(desk, hours):
+    desk.open(harness.DROP, source="drop")
+    for moment in ("15 01:00", "15 02:00", "15 03:00"):
+        desk.collect(moment)
+    with desk.dock.manifest.read() as session:
+        second = session.exec(select(Look.started_at).order_by(Look.started_at)).all()[-2]
+        found = first_good_look(session, "drop", second.astimezone(timezone(timedelta(hours=hours))))
+    assert found.started_at == second
 
 
 def test_each_part_has_a_state_and_ready_needs_them_all(desk):
