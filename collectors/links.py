@@ -13,10 +13,10 @@ from pathlib import Path
 import httpx
 
 from collectors.downloads import TooLarge, download, filename_of
-from collectors.tls import verifying_context
 from landing_core.content import Content
 from landing_core.errors import Unavailable
 from landing_core.outcomes import Reason, Stop
+from landing_core.tls import verifying_context
 from landing_core.unwrap.bodies import host_is_listed
 from landing_core.unwrap.names import has_file_suffix, name_for
 from landing_core.wording import first_line

@@ -2,12 +2,12 @@
 
 from collectors.dated import Days, dates_to_fetch, news
 from collectors.downloads import download, filename_of, retry_after, spool
-from collectors.tls import verifying_context
 from landing_core.content import Content
 from landing_core.delivery import Batch, Collector, Delivery, Outcome, Poll, PollFailed
 from landing_core.errors import Unavailable
 from landing_core.settings.base import Duration, ExistingFile
 from landing_core.settings.source import Schedule, Source
+from landing_core.tls import verifying_context
 
 __all__ = [
     "Batch",

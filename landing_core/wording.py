@@ -33,8 +33,9 @@ def inert(text: object, *, keep_lines: bool = False) -> str:
 
 
 def did_you_mean(wrong: str, right: Iterable[str], cutoff: float = 0.4) -> str:
-    nearest = difflib.get_close_matches(wrong.lower(), list(right), n=1, cutoff=cutoff)
-    return f' Did you mean "{nearest[0]}"?' if nearest else ""
+    spelt = {name.lower(): name for name in right}
+    nearest = difflib.get_close_matches(wrong.lower(), spelt, n=1, cutoff=cutoff)
+    return f' Did you mean "{spelt[nearest[0]]}"?' if nearest else ""
 
 
 def first_line(error: BaseException) -> str:

@@ -9,10 +9,10 @@ from collectors.files.drop import CHUNK, CONNECT_SECONDS, SILENCE_SECONDS, Drop,
 from collectors.files.ftp_listing import entry_of, parse_facts, parse_list
 from collectors.files.ftp_tls import SecureFtp
 from collectors.files.settings import FilesSource
-from collectors.tls import verifying_context
 from landing_core.content import reader
 from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
+from landing_core.tls import verifying_context
 
 _WIRE = "latin-1"  # passes every byte through ftplib, so one name that is not UTF-8 spoils no listing
 _IMPLICIT_PORT = 990

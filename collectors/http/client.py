@@ -9,9 +9,9 @@ import httpx
 
 from collectors.downloads import retry_after
 from collectors.http.settings import HttpSource, with_date
-from collectors.tls import verifying_context
 from landing_core.delivery import SignInRefused
 from landing_core.errors import Unavailable
+from landing_core.tls import verifying_context
 from landing_core.wording import first_line
 
 MOST_REDIRECTS = 10

@@ -10,8 +10,8 @@ from collectors.imap.connection import Connection, Opened
 from collectors.imap.faults import Refused
 from collectors.imap.settings import ImapSource
 from collectors.mail.faults import Quiet, Throttled, patiently
-from collectors.tls import verifying_context
 from landing_core.errors import Unavailable
+from landing_core.tls import verifying_context
 
 if TYPE_CHECKING:
     from collectors.imap.google import GoogleTokens

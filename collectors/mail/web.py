@@ -7,8 +7,8 @@ import httpx
 
 from collectors.mail.faults import Passing, Silent
 from collectors.mail.settings import MailboxSource
-from collectors.tls import verifying_context
 from landing_core.errors import Unavailable
+from landing_core.tls import verifying_context
 from landing_core.wording import first_line
 
 

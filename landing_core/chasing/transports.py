@@ -3,7 +3,6 @@
 import logging
 import re
 import smtplib
-import ssl
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
@@ -22,6 +21,7 @@ from landing_core.errors import Unavailable, UsageError
 from landing_core.manifest.outbox import Kind, Message
 from landing_core.settings import Settings
 from landing_core.settings.contacts import Outgoing
+from landing_core.tls import verifying_context
 from landing_core.wording import first_line, inert
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ class Transports(ExitStack):
         import httpx
 
         logging.getLogger("httpx").setLevel(logging.WARNING)  # it logs each URL
-        return self.enter_context(httpx.Client(timeout=_TIMEOUT, verify=ssl.create_default_context()))
+        return self.enter_context(httpx.Client(timeout=_TIMEOUT, verify=verifying_context(None)))
 
     @cached_property
     def _mailbox(self) -> Collector:
@@ -138,9 +138,7 @@ def open_channel(url: SecretStr) -> "Apprise":
 def smtp_session(outgoing: Outgoing) -> Iterator[smtplib.SMTP]:
     with ExitStack() as stack:
         with _smtp_faults(outgoing):
-            context = ssl.create_default_context()
-            if outgoing.ca_file:
-                context.load_verify_locations(outgoing.ca_file)
+            context = verifying_context(outgoing.ca_file)
             place = (outgoing.host or "", outgoing.smtp_port)
             if outgoing.security == "tls":
                 server: smtplib.SMTP = smtplib.SMTP_SSL(*place, timeout=_TIMEOUT, context=context)

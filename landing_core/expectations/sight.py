@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import Select, bindparam, func, select
-from sqlmodel import Session, col
+from sqlmodel import Session, UTCDateTime, col
 
 from landing_core.manifest.sources import Look
 from landing_core.settings import Settings
@@ -55,7 +55,7 @@ def _looks() -> dict[str, Select[Any]]:
     # A backfill asks only for the dates that a person named, so it proves nothing about the others.
     here = (col(Look.source) == bindparam("source"), ~col(Look.backfill))
     looks = select(Look.__table__).where(*here).limit(1)  # type: ignore[attr-defined]
-    after = bindparam("after", type_=_STARTED.type)  # or SQLite would compare it as text, offset and all
+    after = bindparam("after", type_=UTCDateTime)  # or SQLite would compare it as text, offset and all
     return {
         "last": looks.order_by(_STARTED.desc(), _ID.desc()),
         "last good": looks.where(_GOOD).order_by(_STARTED.desc(), _ID.desc()),

@@ -122,8 +122,8 @@ def _engine(location: str | Path, folder: Path) -> Engine:
         raise UsageError("manifest must be a postgresql:// or sqlite:/// URL.")
     try:  # SQLAlchemy would take part of a password with @ or / in it for the host, which messages then show
         at = Address.of(location)
-    except UsageError as error:
-        raise UsageError(str(error).replace("destination", "manifest", 1)) from None
+    except ValueError as error:
+        raise UsageError(f"manifest {error}") from None
     named = at.user or None, at.password or None, at.host or None, at.port, at.database or None
     with needs_extra("postgres"):
         return create_engine(

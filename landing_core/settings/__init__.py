@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, SecretStr
 
 from landing_core.errors import UsageError
-from landing_core.settings.base import Duration, LocalPath, Model, ZoneName, path_from
+from landing_core.settings.base import DestinationUrl, Duration, LocalPath, Model, ZoneName, path_from
 from landing_core.settings.contacts import Counterparty, Outgoing, Team
 from landing_core.settings.feed import Feed
 from landing_core.settings.source import Source
@@ -35,7 +35,7 @@ class Settings(Model):
     """A PostgreSQL URL. By default, SQLite in `data/manifest.db`."""
     store: Annotated[str, AfterValidator(_store)] | None = None
     """A folder or an `s3://bucket/prefix` URL. By default, `data/landing`."""
-    destination: SecretStr | None = None
+    destination: DestinationUrl | None = None
     """A `postgresql://`, `mysql://`, `sqlite:///` or `parquet:///` URL. By default, `data/warehouse.db`."""
     heartbeat: SecretStr | None = None
     """A URL to call after each check, so that an outside monitor notices when feeddock stops."""

@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Annotated, TypeVar
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, SecretStr, ValidationInfo
+
+from landing_core.destinations.address import located
 
 T = TypeVar("T")
 
@@ -70,6 +72,13 @@ def _host(name: str) -> str:
     raise ValueError('write the name alone, such as "mail.acme.example", with no scheme or port')
 
 
+def _destination(url: SecretStr) -> SecretStr:
+    if url:  # an empty one leaves the default
+        located(url.get_secret_value())
+    return url
+
+
+DestinationUrl = Annotated[SecretStr, AfterValidator(_destination)]
 HostName = Annotated[str, AfterValidator(_host)]
 Duration = Annotated[timedelta, BeforeValidator(duration)]
 LocalPath = Annotated[Path, AfterValidator(_beside_settings)]

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import AfterValidator, Field, PlainValidator, SecretStr, model_validator
 
 from landing_core.routing.filenames import FilenamePattern
-from landing_core.settings.base import Duration, OneOrMore, ZoneName
+from landing_core.settings.base import DestinationUrl, Duration, OneOrMore, ZoneName
 from landing_core.settings.expect import Expect
 from landing_core.settings.reading import Reading
 
@@ -76,7 +76,7 @@ class Feed(Reading):
     """Whether a file is one date's rows, more rows, the whole table, or changes by `key`."""
     table: str = ""
     """The table to load, with a schema if needed. By default, the feed's name."""
-    destination: SecretStr | None = None
+    destination: DestinationUrl | None = None
     """Where to load it. By default, the top-level `destination`."""
     expect: Expect | None = None
     """When files should come. Without it, none is ever late."""

@@ -58,7 +58,7 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
     elif ragged is not None and "too few" in (ragged[-1] or ""):
         sign = f"is incomplete, with too few fields ({width})"
     elif reader and batch.last_byte not in _CLOSERS and _looks_cut(batch, reader):
-        unless = ' If the file is whole, set last_line = "trust".'
+        unless = ', or set last_line = "trust" if it is whole'
         sign = (
             f"stops at {quoted(row[-1])}, where the other rows' {reader.name} goes on"
             if row[-1]
@@ -67,7 +67,7 @@ def check_ending(batch: Batch, readers: Sequence[ColumnReader], ragged: pl.Serie
     else:
         return
     cut = problem(batch.first_row + last, None, None, sign, row)
-    message = f"The file seems to have been cut off (truncated). {cut.message}. Ask the sender for it again.{unless}"
+    message = f"The file seems to have been cut off (truncated). {cut.message}. Ask the sender for it again{unless}."
     raise Stop(Reason.TRUNCATED, message, [cut])
 
 

@@ -53,7 +53,7 @@ def test_no_part_of_a_password_is_taken_for_the_host_or_the_database():
     with pytest.raises(Unavailable) as failure:
         Manifest(f"postgresql://dock:one@hidden@{place}")
     assert str(failure.value).startswith(f"The manifest at postgresql://dock:***@{place} failed")
-    with pytest.raises(UsageError, match=r"^manifest is not a URL.*write / as %2F") as failure:
+    with pytest.raises(UsageError, match=r"^manifest must be a URL.*write / as %2F") as failure:
         Manifest(f"postgresql://dock:one@localhost:1/hidden@{place}")
     assert "hidden" not in str(failure.value)
 

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import pytest
 
+from feeddock.startup import read_settings
 from landing_core.destinations import open_destination
 from landing_core.errors import Unavailable, UsageError
 from tests.destinations.warehouse import FEED, Warehouse, load
@@ -34,7 +35,6 @@ def test_a_sqlite_path_starts_from_the_settings_folder(url, tmp_path):
 @pytest.mark.parametrize(
     "url",
     [
-        "",
         "sqlite://w.db",
         "sqlite:///:memory:",
         "parquet://",
@@ -49,9 +49,10 @@ def test_a_sqlite_path_starts_from_the_settings_folder(url, tmp_path):
         "mysql://user:hunter2@127.0.0.1/db?sslmode=require",
     ],
 )
-def test_a_bad_url_is_refused_without_being_shown(url, tmp_path):
+def test_a_bad_url_is_refused_without_being_shown(url, site):
+    site.configure(f'destination = "{url}"')
     with pytest.raises(UsageError) as caught:
-        open_destination(url, tmp_path)
+        open_destination(read_settings(site.config).destination.get_secret_value(), site.folder)
     assert SECRET not in "".join(traceback.format_exception(caught.value))
 
 

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import pytest
 
 from collectors.imap.encrypted import Encrypted
-from collectors.tls import verifying_context
+from landing_core.tls import verifying_context
 
 
 @pytest.fixture

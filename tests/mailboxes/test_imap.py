@@ -66,6 +66,11 @@ def test_a_missing_folder_fails_the_look_after_the_others_were_read(mailbox, pol
     assert inbox.raws == raws
 
 
+def test_a_mistyped_folder_gets_a_hint_in_any_letter_case(mailbox, polling):
+    with pytest.raises(Unavailable, match='Did you mean "INBOX"'):
+        polling(mailbox.settings('folders = ["Inbx"]')).look()
+
+
 def test_since_passes_over_old_mail_until_it_is_moved_back(mailbox, polling):
     old, new = numbered(1, 2)
     mailbox.deliver([old], arrived_at=MONDAY - timedelta(days=30))

@@ -1,7 +1,7 @@
 import pytest
 from joserfc.jwk import RSAKey
 
-from collectors.tls import verifying_context
+from landing_core.tls import verifying_context
 
 
 @pytest.fixture
