@@ -3,10 +3,13 @@
 import binascii
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 import pybase64
 
 _LINE_LENGTHS = (60, 64, 72, 76)  # at which encoders fold base64
+_WHITESPACE = b" \t\n\f\r"  # pybase64 is ten times faster when told to pass over all of these, not only line ends
+_FOOTER = 1024  # bytes
 _NOT_BASE64 = re.compile(rb"[^A-Za-z0-9+/=]")
 _PADDED_SOFT_BREAK = re.compile(rb"=[ \t]++(?=\r?\n|\Z)")
 _UU_BEGIN = re.compile(rb"^begin [0-7]{3,4} (\S.*+)\n(?:\r?\n)?(?=[!-M][ -`]++\r?$)", re.MULTILINE)
@@ -30,11 +33,11 @@ def decode(body: memoryview, encoding: str, *, may_be_cut: bool = False) -> byte
 
 
 def _base64(body: memoryview) -> bytes:
-    try:
-        return pybase64.b64decode(body, ignorechars=b"\r\n")
-    except binascii.Error:
-        # Lenient decoders stop at the first padding, and so lose most of a file that was encoded in pieces.
-        return b"".join(map(_unpadded, b"".join(_base64_lines(body)).split(b"=")))
+    if b" " not in bytes(body[-_FOOTER:]):  # or the words of a footer could pass for more of the file
+        with suppress(binascii.Error):
+            return pybase64.b64decode(body, ignorechars=_WHITESPACE)
+    # Lenient decoders stop at the first padding, and so lose most of a file that was encoded in pieces.
+    return b"".join(map(_unpadded, b"".join(_base64_lines(body)).split(b"=")))
 
 
 def _unpadded(piece: bytes) -> bytes:

@@ -60,6 +60,13 @@ def test_a_sloppy_encoding_gives_the_right_bytes(unwrapped, written):
     assert unwrapped(mail(written)) == [("manifest.csv", CSV)]
 
 
+@pytest.mark.parametrize("spare", range(3))
+@pytest.mark.parametrize("footer", [b"Scanned for viruses", b"Scanned by our gateway x", b"This mail was checked " * 99])
+def test_a_footer_of_bare_words_is_no_part_of_the_file(unwrapped, spare, footer):
+    written = part(BASE64, base64.encodebytes(content := CSV + b"\n" * spare) + b"\r\n" + footer)
+    assert unwrapped(mail(written)) == [("manifest.csv", content)]
+
+
 def test_a_mail_cut_anywhere_in_its_file_never_gives_part_of_it(unwrapped):
     raw = mail(attachment())
     start, end = raw.index(LINES[:20]), raw.rindex(b"\r\n\r\n--")
