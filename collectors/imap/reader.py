@@ -16,7 +16,7 @@ from collectors.imap.session import Session
 from collectors.mail.exchange import is_stub, unless_placeholder
 from collectors.mail.faults import Passing, Silent, Throttled
 from collectors.mail.pending import TOO_LARGE, Pending, Unread
-from landing_core.content import Content
+from landing_core.content import IN_MEMORY, Content
 from landing_core.delivery import Batch, Delivery, Poll
 from landing_core.errors import Unavailable
 
@@ -155,22 +155,23 @@ class FolderReader:
         return unread if self._matches(uid) else None
 
     def _fetch_and_sort(self, run: Sequence[int]) -> Iterator[Got]:
-        """A server answers in the order of UIDs. Where that is not the order of arrival, the run waits on disk."""
-        parked: dict[int, Content | Unread | None] = {}
+        """A server answers in the order of UIDs. Where that is not the order of arrival, the run waits in a file."""
+        parked: dict[int, range | Path | Unread | None] = {}
         fault = None
-        try:
-            for uid, got in self._fetch(run):
-                parked[uid] = self._park(got) if isinstance(got, bytes) else got
-        except Unavailable as error:
-            fault = error
-        yield from ((uid, parked[uid]) for uid in run if uid in parked)
+        with tempfile.SpooledTemporaryFile(IN_MEMORY, dir=str(self._poll.scratch)) as lot:
+            try:
+                for uid, got in self._fetch(run):
+                    parked[uid] = range(lot.tell(), lot.tell() + lot.write(got)) if isinstance(got, bytes) else got
+            except Unavailable as error:
+                fault = error
+            for uid in (uid for uid in run if uid in parked):
+                if isinstance(place := parked[uid], range):
+                    lot.seek(place.start)
+                    yield uid, lot.read(len(place))
+                else:
+                    yield uid, place
         if fault:
             raise fault
-
-    def _park(self, raw: bytes) -> Path:
-        with tempfile.NamedTemporaryFile(dir=self._poll.scratch, delete=False) as file:
-            file.write(raw)
-        return Path(file.name)
 
     def _matches(self, uid: int, criteria: str = "") -> bool:
         return uid in self._session.ask(lambda server: server.search(str(uid), also=criteria))

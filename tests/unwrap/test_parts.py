@@ -61,7 +61,7 @@ def test_a_sloppy_encoding_gives_the_right_bytes(unwrapped, written):
 
 
 @pytest.mark.parametrize("spare", range(3))
-@pytest.mark.parametrize("footer", [b"Scanned for viruses", b"Scanned by our gateway x", b"This mail was checked " * 99])
+@pytest.mark.parametrize("footer", [b"Scanned for viruses", b"Scanned by our gateway x", b"It was checked " * 99])
 def test_a_footer_of_bare_words_is_no_part_of_the_file(unwrapped, spare, footer):
     written = part(BASE64, base64.encodebytes(content := CSV + b"\n" * spare) + b"\r\n" + footer)
     assert unwrapped(mail(written)) == [("manifest.csv", content)]
