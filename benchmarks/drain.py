@@ -8,18 +8,19 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 import psutil
 
 from benchmarks.racing import OURS, arguments, race, run_peer, timed
-from benchmarks.workloads import COLUMNS, Mail, backlog
+from benchmarks.workloads import COLUMNS, Mail, backlog, small_mails
 from tests.harness import Site, feed
 from tests.servers import free_port, wait_for
 from tests.servers.dovecot import PASSWORD, USER, Mailbox, dovecot
 
 FEED = feed('rows = "any"', source="inbox", columns=COLUMNS)
+TARGETS = {"imap-tools": 2.5}
 MOST_GROWTH = 1.25  # of peak memory, when the mailbox grows tenfold
 
 
@@ -106,10 +107,10 @@ def delayed(target: int, round_trip_ms: float) -> Iterator[int]:
         relay.join()
 
 
-def speed(mails: int, seed: int, delays: Iterable[float], rounds: int) -> bool:
+def speed(mails: Iterable[Mail], delays: Iterable[float], rounds: int, targets: Mapping[str, float]) -> bool:
     results = []
     with dovecot() as mailbox:
-        checksums = fill(mailbox, backlog(mails, seed))
+        checksums = fill(mailbox, mails)
         for delay in delays:
             with delayed(mailbox.port, delay) as port:
                 server = (port, mailbox.ca_file, USER, PASSWORD)
@@ -118,7 +119,7 @@ def speed(mails: int, seed: int, delays: Iterable[float], rounds: int) -> bool:
                     "imap-tools": functools.partial(peer, "drain_script", *server),
                     "wire": functools.partial(peer, "drain_wire", *server),
                 }
-                results.append(race(f"{mails:,} mails, {delay:g} ms of delay", runners, rounds, {"imap-tools": 2.5}))
+                results.append(race(f"{len(checksums):,} mails, {delay:g} ms of delay", runners, rounds, targets))
     return all(results)
 
 
@@ -136,9 +137,11 @@ def main() -> bool:
     parser = arguments(__doc__)
     parser.add_argument("--mails", type=int, default=2000, help="memory is compared at half and five times this")
     parser.add_argument("--delay", type=float, nargs="+", default=[0, 20], help="round trips to the mailbox, in ms")
-    parser.add_argument("--only", choices=["speed", "memory"])
+    parser.add_argument("--only", choices=["speed", "memory", "small"], help="small mails have no target")
     args = parser.parse_args()
-    fast = args.only == "memory" or speed(args.mails, args.seed, args.delay, args.rounds)
+    if args.only == "small":
+        return speed(small_mails(args.mails * 5, args.seed), args.delay, args.rounds, {})
+    fast = args.only == "memory" or speed(backlog(args.mails, args.seed), args.delay, args.rounds, TARGETS)
     flat = args.only == "speed" or memory(args.mails, args.seed)
     return fast and flat
 
