@@ -32,7 +32,7 @@ class Settings(Model):
     data_dir: LocalPath = Field(Path("data"), validate_default=True)
     """Where feeddock keeps its own files."""
     manifest: SecretStr | None = None
-    """A PostgreSQL URL. By default, SQLite in `data/manifest.db`."""
+    """A PostgreSQL URL, written as for a destination. By default, SQLite in `data/manifest.db`."""
     store: Annotated[str, AfterValidator(_store)] | None = None
     """A folder or an `s3://bucket/prefix` URL. By default, `data/landing`."""
     destination: DestinationUrl | None = None
