@@ -25,9 +25,9 @@ GENERATED = "<!-- Written by `make docs`. Change the code, not this page. -->"
 SETTINGS_INTRO = """\
 feeddock reads `feeddock.toml` in the working folder, or the file that `--config` or `FEEDDOCK_CONFIG` names, and merges
 in each `feeds/*.toml` beside it. Paths are relative to it. `${NAME}` in a value reads the environment, and `$${NAME}`
-is those characters themselves. A duration is written `"90s"`, `"5m"`, `"1h30m"`, `"10d"`, `"2w"` or `"7y"`, up to `"100y"`.
-A list of
-one may be written without brackets. An unknown key is an error. [config/](../config) has a commented example."""
+is those characters themselves. A duration is written `"90s"`, `"5m"`, `"1h30m"`, `"10d"`, `"2w"` or `"7y"`, up to
+`"100y"`. A list of one may be written without brackets. An unknown key is an error.
+[config/](../config) has a commented example."""
 
 COMMANDS_INTRO = """\
 | Exit code | Means |
