@@ -4,7 +4,6 @@ import base64
 import hashlib
 import re
 from datetime import timedelta
-from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import SplitResult, unquote, urlsplit
 
@@ -12,7 +11,7 @@ from pydantic import AfterValidator, ByteSize, SecretStr, ValidationInfo, model_
 
 from collectors.downloads import LARGEST
 from landing_core.delivery import Collector
-from landing_core.settings.base import Duration, ExistingFile, OneOrMore, settings_folder
+from landing_core.settings.base import Duration, ExistingFile, OneOrMore, path_from, settings_folder
 from landing_core.settings.source import Source
 from landing_core.wording import listed
 
@@ -30,7 +29,7 @@ def _url(secret: SecretStr, info: ValidationInfo) -> SecretStr:
     if not text:
         raise ValueError('name a folder, such as "incoming"')
     if "://" not in text:
-        return SecretStr(str(settings_folder(info) / Path(text).expanduser()))
+        return SecretStr(str(path_from(settings_folder(info), text)))
     try:
         parts = urlsplit(text, allow_fragments=False)
         sound = parts.hostname and parts.port != 0 and not parts.query and "@" not in parts.path

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, PrivateAttr, SecretStr
 
 from collectors.dated import Days
 from landing_core.delivery import Collector
-from landing_core.settings.base import Duration, ExistingFile
+from landing_core.settings.base import Duration, ExistingFile, path_from
 from landing_core.settings.source import Schedule, Source
 
 
@@ -65,7 +65,7 @@ class PortalSource(Source):
     @property
     def browser_program(self) -> str | None:
         is_path = self.browser and Path(self.browser).name != self.browser
-        return str(self._folder / Path(self.browser or "").expanduser()) if is_path else self.browser
+        return str(path_from(self._folder, self.browser or "")) if is_path else self.browser
 
     def collector(self) -> Collector:
         from collectors.portal.collector import PortalCollector

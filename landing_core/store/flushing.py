@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -20,8 +20,7 @@ def flush_files(handles: Sequence[int]) -> None:
         _syncfs(handles[0])
     else:
         with ThreadPoolExecutor(_FLUSHERS) as pool:  # at once, so that one commit of the disk's journal serves many
-            for flush in wait([pool.submit(_flush, handle) for handle in handles]).done:
-                flush.result()
+            list(pool.map(_flush, handles))
     if hasattr(os, "posix_fadvise"):
         for handle in handles:  # a backlog would otherwise fill the page cache with mail that nobody reads
             os.posix_fadvise(handle, 0, 0, os.POSIX_FADV_DONTNEED)

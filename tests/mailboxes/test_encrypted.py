@@ -8,18 +8,18 @@ import pytest
 
 from collectors.imap.encrypted import Encrypted
 from landing_core.tls import verifying_context
+from tests.servers import serving_context
 
 
 @pytest.fixture
-def ends(mailbox):
-    """Ours, and the standard library's as the server, with the mail server's certificate."""
-    serving = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    serving.load_cert_chain(mailbox.root / "server.pem")
+def ends(tmp_path):
+    """Ours, and the standard library's as the server."""
+    serving = serving_context("localhost", ca_file := tmp_path / "ca.pem")
     near, far = socket.socketpair()
     near.settimeout(10)
     with ThreadPoolExecutor(1) as thread, ExitStack() as stack:
         server = thread.submit(serving.wrap_socket, far, server_side=True)
-        ours = stack.enter_context(Encrypted(near, verifying_context(mailbox.ca_file), "localhost"))
+        ours = stack.enter_context(Encrypted(near, verifying_context(ca_file), "localhost"))
         yield ours, stack.enter_context(server.result()), thread
 
 

@@ -1,18 +1,16 @@
 import contextlib
 import logging
-import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qs, quote, urlsplit
 
 import pytest
-import trustme
 
 from collectors import links
 from collectors.links import fetch_link
 from landing_core.errors import Unavailable
 from landing_core.outcomes import Stop
-from tests.servers import free_port
+from tests.servers import free_port, serving_context
 from tests.unwrap.builders import CSV
 
 KEY = "key=sample-secret"
@@ -35,13 +33,12 @@ class Reports(BaseHTTPRequestHandler):
 
 
 @contextlib.contextmanager
-def serving(authority=None, handler=Reports):
+def serving(context=None, handler=Reports):
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        if authority:
-            authority.issue_cert("127.0.0.1").configure_cert(context := ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER))
+        if context:
             server.socket = context.wrap_socket(server.socket, server_side=True)
         server.asked, server.host = [], f"127.0.0.1:{server.server_port}"
-        server.url = f"{'https' if authority else 'http'}://{server.host}/get?{KEY}"
+        server.url = f"{'https' if context else 'http'}://{server.host}/get?{KEY}"
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         try:
             yield server
@@ -80,10 +77,9 @@ def test_plain_http_is_refused_beyond_this_machine(reports, tmp_path, monkeypatc
 
 
 def test_the_certificate_is_verified(tmp_path, monkeypatch):
-    with serving(authority := trustme.CA()) as server:
+    with serving(serving_context("127.0.0.1", tmp_path / "ca.pem")) as server:
         with pytest.raises(Unavailable, match="certificate"):
             fetch_link(server.url, [server.host], tmp_path)
-        authority.cert_pem.write_to_path(tmp_path / "ca.pem")
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         assert fetch_link(server.url, [server.host], tmp_path) == ("manifest.csv", CSV)
 

@@ -136,8 +136,8 @@ def _evenest_rows(lines: list[etree._Element], styles: Styles) -> _Table:
     def widths(table: _Table) -> int:
         return len(set(map(len, table[0])))
 
-    whole = _rows(lines)
-    return whole if widths(whole) < 2 else min(whole, _rows(lines, styles), key=widths)
+    every = _rows(lines)
+    return every if widths(every) < 2 else min(every, _rows(lines, styles), key=widths)
 
 
 def _rows(lines: list[etree._Element], styles: Styles | None = None) -> _Table:
