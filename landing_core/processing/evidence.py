@@ -20,6 +20,8 @@ from landing_core.unwrap.subjects import prefix_kind, subject_variants
 HALF = 0.5
 MOST = 0.8
 TELLING = 3  # rows; two files may well have fewer in common by chance
+_LONG_WINDOW = 6  # rows; of fewer, the one that leaves may well be the oldest by chance
+_IDS = 3  # the first columns, among which the rows' id is sought
 
 
 class Likeness(IntEnum):
@@ -183,6 +185,23 @@ class Comparison:
         return is_plain or bool(self.repeated_keys) or (bool(self.repeated) and self._share_many(self._columns))
 
     @cached_property
+    def moves_on(self) -> bool:
+        """Say whether undated rows move as a window's do, in the order of the files or of their ids."""
+        if self.repeated < TELLING:
+            return False
+        before, after = self._hashes
+        if _moves_on(before, after):
+            return True
+        schema = self._tables[0].schema
+        for name in [name for name in self._columns if schema[name] == pl.String or schema[name].is_integer()][:_IDS]:
+            if all(one.hashes([name]).is_unique().all() for one in (self.earlier, self.later)):
+                text = pl.col(name).cast(pl.String)
+                order = pl.arg_sort_by(text.str.len_bytes(), text)  # T99 is before T100
+                first, second = (table.lazy().select(order).collect().to_series() for table in self._tables)
+                return _moves_on(before[first], after[second])
+        return False
+
+    @cached_property
     def is_related(self) -> bool:
         """Say whether the files have rows in common, even with other figures."""
         if not self._tables:
@@ -258,6 +277,25 @@ class Comparison:
         """Count the different values of those columns that both files have."""
         before, after = self.earlier.hashes(columns), self.later.hashes(columns)
         return int(before.unique().is_in(after.implode()).sum())
+
+
+def _moves_on(before: pl.Series, after: pl.Series) -> bool:
+    """Say whether rows have come only at one end, and left only at the other. Those between keep their places."""
+    old, new = (one.to_frame("hash").with_row_index().filter(one.is_unique()) for one in (before, after))
+    both = old.join(new, on="hash")
+    shifts = (both["index"].cast(pl.Int64) - both["index_right"]).unique()
+    if both.height < TELLING or len(shifts) > 1:
+        return False
+    shift = shifts[0]
+    stayed = before.slice(max(shift, 0)), after.slice(max(-shift, 0))
+    kept = min(map(len, stayed))
+    left, came = len(before) - kept, len(after) - kept
+    changed = int((stayed[0].head(kept) != stayed[1].head(kept)).sum())
+    if not left:  # a month to date, whose first days each add far more than a list of customers would
+        return not changed and came >= max(TELLING, kept * HALF)
+    if changed:
+        return min(left, came) >= TELLING and changed <= kept * HALF
+    return came > 0 and (left > 1 or kept >= _LONG_WINDOW)
 
 
 def row_hashes(table: Table | None, columns: Sequence[str]) -> pl.Series:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from sqlmodel import col, func, or_, select
 
-from landing_core.base.outcomes import Status
+from landing_core.base.outcomes import Reason, Status
 from landing_core.decisions import decisions_of
 from landing_core.manifest.database import Manifest, in_chunks
 from landing_core.manifest.files import Event, File, base_part
@@ -22,6 +22,7 @@ from landing_core.tables.compare import same_rows
 from landing_core.tables.table import Table
 
 RECENT = 56  # files that make up the usual range of row counts
+OVERLAPS = "overlap"  # the code of a file that is held for repeating another date's rows
 _TWINS_TRIED = 3
 _NEAREST = 3
 
@@ -32,6 +33,7 @@ class Versions:
 
     current: dict[int, File] = field(default_factory=dict)
     rejected: dict[int, File] = field(default_factory=dict)
+    of_other_days: dict[int, File] = field(default_factory=dict)  # downloads that are held as `wrong_date`
     by_content: dict[str | None, list[File]] = field(default_factory=lambda: defaultdict(list))
     by_name: dict[object, list[File]] = field(default_factory=lambda: defaultdict(list))
     latest: dict[str, int] = field(default_factory=dict)  # each part's highest version
@@ -81,6 +83,7 @@ class History:
         self._assigned: dict[object, File] = {}  # what a person gave a feed, date or part
         self._batch: dict[tuple[int, int], Version] = {}
         self._sums: dict[int, object] = {}  # of each file's hashes
+        self.has_overlaps = False  # among the files that are held
         for file in supposed:
             if file.feed == feed.name:
                 self.add(file)
@@ -118,6 +121,8 @@ class History:
     def add(self, file: File) -> None:
         if file.status == Status.REJECTED:
             self.versions(file.business_date, file.part).rejected[file.id] = file
+        elif file.reason == Reason.WRONG_DATE:
+            self.versions(file.business_date, file.part).of_other_days[file.id] = file
         elif file.version is not None or file.status == Status.SUPERSEDED:
             day = file.slot.business_date
             if self._days[bisect_left(self._days, day) :][:1] != [day]:
@@ -126,6 +131,7 @@ class History:
             self._by_fingerprint[file.fingerprint].append(file)
             self._note_assignment(file)
         else:
+            self.has_overlaps |= file.problem.get("code") == OVERLAPS
             return
         self._known.add(file.id)
 

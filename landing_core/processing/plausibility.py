@@ -18,7 +18,7 @@ from landing_core.decisions import Decisions, decisions_of
 from landing_core.manifest.files import File, is_within
 from landing_core.processing.asked_dates import PRECEDENTS, OtherDay, other_day, was_asked_by_date
 from landing_core.processing.evidence import HALF, TELLING, Comparison, are_versions, row_hashes
-from landing_core.processing.history import RECENT, History
+from landing_core.processing.history import OVERLAPS, RECENT, History
 from landing_core.processing.reading import Rereader, note_rows
 from landing_core.processing.windows import check_for_stray_date
 from landing_core.routing.business_dates import came_in_the_window_before, doubtful_date
@@ -153,13 +153,32 @@ class Plausibility:
                 )
         # A table of dates may hold each date's stock. One that is appended to has no such use for a row again.
         is_log = self.feed.load == "append"
-        if may_overlap or not (file.spans or is_log):
+        if may_overlap or not (file.spans or is_log or self._may_be_window(file, table)):
             return
         for other in (*self.history.neighbours(file), *self._reached_back_to(file, table)):
             if _may_share_rows(file, other):
                 one = self._compared(other, file, table)
-                if one.restates_dated_rows or (is_log and one.repeats_rows):
+                is_window = not file.spans and self._is_window(one, table)
+                if is_window or one.restates_dated_rows or (is_log and one.repeats_rows):
                     raise _overlap(other, one)
+
+    def _is_window(self, one: Comparison, table: Table) -> bool:
+        """Tell a window from open invoices, whose oldest may be all that is paid one day, but not on three running."""
+        other, file = one.earlier.file, one.later.file
+        if not (one if other.slot < file.slot else Comparison(self.feed, one.later, one.earlier)).moves_on:
+            return False
+        older = list(islice(self.history.before(file.slot.business_date, file.part), 1, TELLING))
+        since = self._compared(older[-1], file, table) if older else None
+        return not since or since.repeated < TELLING or since.moves_on
+
+    def _may_be_window(self, file: File, table: Table) -> bool:
+        """Say whether undated rows are worth reading another file for: the feed is new, or has grown or overlapped."""
+        earlier = islice(self.history.before(file.slot.business_date, file.part), _LATELY)
+        counts = [one.row_count for one in earlier]
+        usual = sorted(filter(None, counts))
+        if len(usual) < _LATELY // 2 or len(counts) < _LATELY or self.history.has_overlaps:
+            return True
+        return table.row_count >= (1 + HALF) * usual[len(usual) // 2]
 
     def _reached_back_to(self, file: File, table: Table) -> list[File]:
         """Find older files whose last day this one may send again, as after an outage. Most files reach none."""
@@ -265,13 +284,14 @@ def _overlap(other: File, one: Comparison) -> FileProblem:
     column, of = next(iter(one.dated_columns), None), f"of {other.business_date} (file {other.id})"
     if one.repeated:
         repeats = f"{counted(one.repeated, 'row')} {of}{', dates and all' if column else ''}"
+        repeats += "" if column else ", as a rolling window does"
     else:
         repeats = f"rows {of}, with other values"
     load = f'"replace" and replace_by = "{column}"' if column else '"upsert" with a key'
     return FileProblem(
         Reason.STALE_COPY,
-        f"It repeats {repeats}, which would then be in the table twice.",
-        code="overlap",
+        f"It repeats {repeats}. They would then be in the table twice.",
+        code=OVERLAPS,
         params={"file": other.id, "column": column, "cases": {"allow": (_OVERLAP, "repeats rows of another date")}},
         clerk="Approve it only if each file is a whole picture of its day, such as a list of open invoices.",
         engineer=f"For a rolling window or a month to date, set load = {load}, "

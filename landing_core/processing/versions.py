@@ -61,6 +61,7 @@ class VersionPolicy:
             self._close_rejected(ruling)
         elif kind != "changes" and file.status == Status.REJECTED and file.business_date:
             self._close_if_corrected(ruling, versions)
+        self._close_other_days(ruling, versions)
         ruling.status = file.status
         self.history.add(file)
         return ruling
@@ -214,6 +215,20 @@ class VersionPolicy:
             if are_versions(rejected, file) and came_before(rejected, file):
                 del versions.rejected[rejected.id]
                 ruling.transitions.supersede(rejected, file, _corrected_by(rejected, file))
+
+    def _close_other_days(self, ruling: Ruling, versions: Versions) -> None:
+        """Take another day's download out of review, once the one that was asked for has come after it."""
+        file, pairs = ruling.file, []
+        if file.status == Status.LOADED:
+            pairs = [(wrong, file) for wrong in versions.of_other_days.values()]
+        elif file.reason == Reason.WRONG_DATE:
+            pairs = [(file, right) for right in versions.current.values()]
+        for wrong, right in pairs:
+            is_same_report = self.history.name_of(wrong).words == self.history.name_of(right).words
+            if wrong.status == Status.HELD and is_same_report and came_before(wrong, right):
+                versions.of_other_days.pop(wrong.id, None)
+                sentence = f"File {right.id} is the right one. This had been held: {wrong.problem['fact']}"
+                ruling.transitions.supersede(wrong, right, sentence)
 
     def _close_if_corrected(self, ruling: Ruling, versions: Versions) -> None:
         """Close a rejected file whose correction was collected first."""

@@ -107,3 +107,20 @@ def test_earlier_files_show_whether_a_column_gives_the_day(export):
     assert export({16: ("d_2026-09-16.csv", rows(15))})[-1] == "wrong_date"
     export({17: ("d_2026-09-17.csv", rows(15, 16, 17, key="D"))})
     assert export({19: ("d_2026-09-19.csv", rows(18, key="E"))})[-1] == "loaded"
+
+
+def test_another_days_file_leaves_review_once_the_right_one_has_loaded(export, site):
+    assert export({14: ("d_2026-09-10.csv", rows(10)), 15: ("d_2026-09-11.csv", rows(11))}) == ["wrong_date"] * 2
+    assert export({14: ("d_2026-09-14.csv", rows(14))}) == ["superseded", "wrong_date", "loaded"]
+    assert "File 3 is the right one" in site.dock.files()[0].message
+    for options in ((), ("--rebuild",)):
+        site.run("replay", "--feed", "despatches", *options)
+        assert [file.reason or file.status for file in site.dock.files()] == ["superseded", "wrong_date", "loaded"]
+    site.dock.decide(3, feeddock.Dismiss("Not complete"))
+    assert site.dock.files()[0].reason == "wrong_date"
+
+
+def test_it_stays_if_it_came_later_or_is_another_report(export):
+    export({14: ("d_2026-09-14.csv", rows(14)), 15: ("returns_2026-09-11.csv", rows(11))})
+    later = export({14: ("d_2026-09-10.csv", rows(10)), 15: ("d_2026-09-15.csv", rows(15))})
+    assert later == ["loaded", "wrong_date", "wrong_date", "loaded"]

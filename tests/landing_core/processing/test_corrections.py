@@ -315,13 +315,73 @@ class TestOtherDates:
             (APPEND, rows("CDEFG"), "stale_copy"),
             (APPEND, rows("EFG"), "loaded"),
             (f"{APPEND}\n{KEYED}", rows("EFG", amount=9), "stale_copy"),
-            (KEYED, rows("CDEFG"), "loaded"),
+            (KEYED, rows("ACEFG"), "loaded"),
         ],
     )
     def test_undated_rows_are_not_appended_twice(self, desk, dock, extra, later, outcome):
         dock(extra).drop(FIRST, "d_2026-09-10.csv")
         desk.drop(csv(later), "d_2026-09-11.csv")
         assert desk.outcomes()[1] == outcome
+
+    def log(self, numbers, changed=()):
+        return csv(*(rows([f"T{n}"], "Paid" if n in changed else "New", n * 7 % 13) for n in numbers))
+
+    @pytest.mark.parametrize(
+        ("first", "second", "changed"),
+        [
+            (range(14), range(2, 17), ()),
+            (range(7), range(1, 8), ()),
+            (range(20), range(17, 40), ()),
+            (range(14, 0, -1), range(17, 2, -1), ()),
+            (range(20), range(4, 24), (9, 19)),
+            (range(6), range(11), ()),
+            (sorted(range(14), key=lambda n: n % 3), sorted(range(2, 17), key=lambda n: n % 3), ()),
+        ],
+        ids=["oldest first", "a row a day", "an end in common", "newest first", "restated", "to date", "by depot"],
+    )
+    @pytest.mark.parametrize("step", [1, -1], ids=["in order", "filled in backwards"])
+    def test_a_rolling_window_without_dates_is_held(self, desk, dock, first, second, changed, step):
+        dock()
+        files = [(self.log(first), "d_2026-09-10.csv"), (self.log(second, changed), "d_2026-09-11.csv")]
+        held = [desk.drop(*file) for file in files[::step]][1]
+        assert (held.reason, held.problem["code"]) == ("stale_copy", "overlap")
+        assert "as a rolling window does" in held.message
+        assert '"upsert" with a key' in held.problem["engineer"]
+
+    @pytest.mark.parametrize(
+        ("second", "changed"),
+        [
+            (range(20), (0, 1, 7, 19)),
+            (range(23), ()),
+            (range(4, 20), ()),
+            ([n for n in range(3, 25) if n != 8], ()),
+            (range(1, 21), (5, 11)),
+            (range(20, 40), ()),
+        ],
+        ids=["stock", "a list that grows", "or shrinks", "open invoices", "a product replaced", "another day's"],
+    )
+    def test_other_undated_rows_may_stay_from_day_to_day(self, desk, dock, second, changed):
+        dock().drop(self.log(range(20)), "d_2026-09-10.csv")
+        assert desk.drop(self.log(second, changed), "d_2026-09-11.csv").status == "loaded"
+
+    def test_the_oldest_open_invoice_may_be_the_only_one_paid(self, desk, dock):
+        dock()
+        for day, paid in enumerate([(), (4,), (0, 4)], 1):
+            desk.drop(self.log(n for n in range(10 + day) if n not in paid), f"d_2026-09-0{day}.csv")
+        assert desk.outcomes() == ["loaded"] * 3
+
+    def test_an_old_feed_that_turns_into_a_window_doubles_no_row(self, desk, dock):
+        dock()
+        for day in range(1, 29):
+            desk.drop(self.log(range((day - (day > 12)) * 5, day * 5 + 5)), f"d_2026-08-{day:02}.csv")
+        assert desk.outcomes()[11:13] == ["loaded", "stale_copy"]
+        assert len(table(desk)) == len(set(table(desk)))
+
+    def test_a_queue_moves_as_a_window_does_and_is_asked_about_once(self, desk, dock):
+        dock()
+        files = [desk.drop(self.log(range(day * 2, day * 2 + 9)), f"d_2026-09-0{day}.csv") for day in (1, 2, 3)]
+        decide(desk.dock, [files[1].id], Approve(), "clerk")
+        assert desk.outcomes() == ["loaded"] * 3
 
     def test_a_month_to_date_may_start_small_but_not_be_cut_short(self, desk, dock):
         def send(day, days):
