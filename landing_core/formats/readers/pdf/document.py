@@ -13,8 +13,9 @@ from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem
 from landing_core.formats.limits import DOCUMENT_BYTES, check_size, too_large
 from landing_core.formats.problems import cut_off, damaged
-from landing_core.formats.readers.pdf.drawings import add_shapes, get_shape
-from landing_core.formats.readers.pdf.pages import Page, upright_box
+from landing_core.formats.readers.pdf.drawings import Drawing
+from landing_core.formats.readers.pdf.pages import Box, Page, upright_box
+from landing_core.formats.readers.pdf.visibility import SMALLEST, Unseen, Visibility
 from landing_core.formats.readers.pdf.words import WordReader, lines_of, mark_bold, turn_of
 
 MOST_PAGES = 5000
@@ -80,18 +81,38 @@ def read_page(document: pypdfium2.PdfDocument, number: int) -> Page:
             source.set_rotation(90 * turn)
             text = source.get_textpage()
         page = Page(number, upright_box(source.get_bbox(), turn), turn)
-        add_shapes(page, source.raw, pdfium.FPDFPage_CountObjects, get_shape, [], count())
-        page.rules.sort()
-        words = WordReader(text.raw, turn)
-        page.lines = lines_of(words.phrases())
-        mark_bold(text.raw, page.lines)
-        page.sideways = [word for word, its_turn in words.turned if its_turn is not None]
-        page.watermarks = [word.text for word, its_turn in words.turned if its_turn is None]
+        drawing, least_size = Drawing(page, source), _read_lines(page, text)
         if page.pictures:
             objects = filter(None, (pdfium.FPDFText_GetTextObject(text.raw, at) for at in sample))
             modes = list(map(pdfium.FPDFTextObj_GetTextRenderMode, objects))
             page.has_hidden_text = modes.count(pdfium.FPDF_TEXTRENDERMODE_INVISIBLE) * 2 > len(modes)
+        if page.lines and not page.has_hidden_text:
+            visibility = Visibility(source, page, drawing)
+            if visibility.find_unseen(has_outliers=least_size < 2 * SMALLEST or _overflows(page)):
+                _set_unseen_aside(page, visibility)
     return page
+
+
+def _read_lines(page: Page, text: pypdfium2.PdfTextPage) -> float:
+    """Give a page its text, and say how small the smallest is."""
+    words = WordReader(text.raw, page.turn)
+    page.lines = lines_of(words.phrases())
+    mark_bold(text.raw, page.lines)
+    page.sideways = [word for word, its_turn in words.turned if its_turn is not None]
+    page.watermarks = [word.text for word, its_turn in words.turned if its_turn is None]
+    return words.least_size
+
+
+def _overflows(page: Page) -> bool:
+    left, right = min(line.phrases[0].left for line in page.lines), max(line.phrases[-1].right for line in page.lines)
+    return not page.box.holds(Box(left, page.lines[0].y, right, page.lines[-1].y))
+
+
+def _set_unseen_aside(page: Page, visibility: Visibility) -> None:
+    for kind, lines in ((Unseen.INVISIBLE, page.invisible), (Unseen.OBSCURED, page.obscured)):
+        with closing(visibility.unseen_text(kind)) as text:
+            lines += lines_of(WordReader(text.raw, page.turn).phrases())
+    _read_lines(page, visibility.seen_text())
 
 
 def _with_annotations(document: pypdfium2.PdfDocument, index: int) -> pypdfium2.PdfPage:

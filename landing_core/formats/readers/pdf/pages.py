@@ -36,6 +36,16 @@ class Box(NamedTuple):
     def area(self) -> float:
         return (self.right - self.left) * (self.bottom - self.top)
 
+    def holds(self, other: "Box") -> bool:
+        """Tell whether another lies within it, give or take a point."""
+        left, top, right, bottom = other
+        return self.left - 1 < left and right < self.right + 1 and self.top - 1 < top and bottom < self.bottom + 1
+
+    def shared(self, other: "Box") -> "Box":
+        """Give the part that another overlaps, which may have no area."""
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        return Box(left, top, max(min(self.right, other.right), left), max(min(self.bottom, other.bottom), top))
+
 
 @dataclass(slots=True, eq=False)
 class Phrase:
@@ -102,6 +112,8 @@ class Page:
     lines: list[Line] = field(default_factory=list)
     sideways: list[Phrase] = field(default_factory=list)  # at right angles to the rest, or upside down
     watermarks: list[str] = field(default_factory=list)  # slanting
+    invisible: list[Line] = field(default_factory=list)  # by their own colour, size or layer
+    obscured: list[Line] = field(default_factory=list)  # covered, clipped or off the page
     rules: list[RuledLine] = field(default_factory=list)  # from the top
     upright_rules: list[RuledLine] = field(default_factory=list)  # with the sides of shaded cells
     pictures: list[Picture] = field(default_factory=list)

@@ -3,7 +3,9 @@
 import re
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import chain, groupby, islice
+from math import inf
 
 from landing_core.base.globs import matches
 from landing_core.base.outcomes import Reason
@@ -24,7 +26,7 @@ from landing_core.formats.readers.pdf.extent import (
 from landing_core.formats.readers.pdf.header import HeaderFinder, PrintedHeader
 from landing_core.formats.readers.pdf.margins import Copies, ScanCheck, running_lines, take_watermarks
 from landing_core.formats.readers.pdf.page_numbers import GOES_ON, NAMED, PageNumbers
-from landing_core.formats.readers.pdf.pages import Line, Page, Phrase
+from landing_core.formats.readers.pdf.pages import Line, Page, Phrase, are_interleaved
 from landing_core.formats.readers.pdf.problems import stray_row, stray_text
 from landing_core.formats.readers.pdf.rows import PrintedRow, RowJoiner
 from landing_core.formats.readers.pdf.shapes import DIGIT, MONEY, PhraseKind, signature
@@ -42,6 +44,8 @@ from landing_core.settings.reading import ReadOptions
 
 HEADER_PAGES = 10  # the header is sought on these first pages
 _MOST_QUOTED = 2000  # lines that are left out; the later ones are only counted
+_INVISIBLE = "has the colour of its background, no ink or no size, or is in a hidden layer"
+_OBSCURED = "is covered, faded out, clipped or off the page"
 _RULE = re.compile(r"[-=_*+~.|─━═\s]{3,}")
 
 
@@ -84,6 +88,7 @@ class TableReader:
         self._above: list[tuple[Page, Line]] = []  # the first header
         self._header_places: list[tuple[str, int]] = []  # of the one that the layout was learnt under
         self._outside: list[Line] = []  # the page's lines that are no part of the table
+        self._row_lines: list[Line] = []  # and those among its rows
         self._is_in_another_table = False
         self._ready: deque[PrintedRow] = deque()
         self._last: PrintedRow | None = None  # it may go on at the top of the next page
@@ -125,6 +130,10 @@ class TableReader:
             pages.append(page)
             if needed and self._finder.on(page):
                 return pages
+        for page in pages if needed else ():
+            lines = [*page.invisible, *page.obscured]
+            for header in self._finder.on(replace(page, lines=lines)):
+                raise stray_text(page, lines[header.start].phrases[0], "and the rest of the header cannot be seen")
         # Read by the nearest thing to it, so that the missing columns can be named, or a feed drafted.
         if nearest := self._finder.nearest(pages):
             self._finder = nearest
@@ -142,7 +151,7 @@ class TableReader:
         return bool(self._options.nil) and any(matches(phrase.text, self._options.nil) for phrase in line.phrases)
 
     def _read_page(self, page: Page, near: Sequence[Page]) -> None:
-        self._outside = []
+        self._outside, self._row_lines = [], []
         if original := self._copies.original_of(page):
             self._leave_out("copy", page, f"a copy of page {original}")
             self._page_numbers.note(page, page.lines)
@@ -163,6 +172,7 @@ class TableReader:
             self._lay_out(page, header, [line for line in lines if line not in running])
             self._read_stretch(page, lines, running, is_under_header=True, is_over_header=header is not headers[-1])
         self._read_turned_text(page)
+        self._read_unseen_text(page, page.lines[headers[0].start].y if headers else -inf)
         self._page_numbers.note(page, self._outside)
         if has_rows := self._last_page == page.number:
             self._page_numbers.note_rows(page)
@@ -184,6 +194,21 @@ class TableReader:
             if len(figures) > 1 and not matches(text, self._options.skip):
                 raise stray_text(page, figures[0], "is printed sideways among the columns")
             self._leave_out("sideways_text", page, text)
+
+    def _read_unseen_text(self, page: Page, top: float) -> None:
+        """Leave it out, unless it is a row below `top`, or a value that may be out of sight by accident."""
+        for lines, why in ((page.invisible, _INVISIBLE), (page.obscured, _OBSCURED)):
+            for line in lines:
+                self._leave_out("invisible_text", page, str(line))
+                if not self.headers or line.y < top:
+                    continue
+                level = [one for one in self._row_lines if are_interleaved(one, line)]
+                is_row = not level and self._usual.fits(self._layout.place(line), self._layout)
+                if (is_row or (level and why is _OBSCURED)) and not any(map(self._is_skipped, (line, *level))):
+                    shown = [phrase for one in page.lines if are_interleaved(one, line) for phrase in one.phrases]
+                    for phrase in line.phrases:  # what is printed in its place is a correction
+                        if not any(phrase.left < one.right and one.left < phrase.right for one in shown):
+                            raise stray_text(page, phrase, f"cannot be seen, as it {why}")
 
     def _lay_out(self, page: Page, header: PrintedHeader, lines: Sequence[Line]) -> None:
         """Find the columns under a header, unless it stands just where the last one did."""
@@ -296,6 +321,7 @@ class TableReader:
         start = min(sure, default=len(rows)) if is_at_top else 0
         end = max(max(sure, default=-1) + 1 if is_at_end else len(rows), start)
         self._read_outside(page, [line for row in rows[:start] for line in row.lines], {}, is_title=True)
+        self._row_lines += (one.line for one in lines)
         for row in rows[start:end]:
             self._finish_row()
             self._last, self._last_page, self._extras = row, page.number, []

@@ -5,7 +5,7 @@ import re
 import struct
 from collections.abc import Container, Sequence
 from itertools import pairwise
-from math import hypot
+from math import hypot, inf
 from operator import attrgetter
 from statistics import median
 from typing import Any
@@ -67,6 +67,10 @@ class WordReader:
         self._to_x, self._to_y, self._to_rect = map(ctypes.byref, (self._x, self._y, self._rect))
         self._sizes: dict[int, float] = {}  # by the height of a character's box
         self.turned: list[tuple[Phrase, int | None]] = []  # the words that run another way
+
+    @property
+    def least_size(self) -> float:
+        return min(self._sizes.values(), default=inf)
 
     def phrases(self) -> list[Phrase]:
         """Join the words that have a space between them. Some writers, such as TeX, leave only a gap."""

@@ -292,5 +292,5 @@ def test_sums_that_stand_apart_with_no_label_are_a_total():
 
 
 def test_a_speck_too_narrow_for_any_column_holds_the_file_at_once():
-    content = pdf([HEADER, HIRE, text_at(520, 768, "1", 0.5), FUEL])
+    content = pdf([HEADER, HIRE, text_at(520, 768, "l", 1.3), FUEL])
     assert stop(content, COLUMNS, read_timeout="20s").code == "stray_text"
