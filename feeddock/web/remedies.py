@@ -67,6 +67,7 @@ BY_CODE = {
     **dict.fromkeys(("sign_in_page", "web_page"), Diagnosis("It is a web page, and not the file", "ask copy")),
     "bad_rows": Diagnosis("Some values are wrong", "edit skip ask"),
     "bad_values": Diagnosis("Some values are wrong", "edit skip ask"),  # as feeddock 0.1 recorded it
+    "first_page": Diagnosis("Its first page may be missing", "ask engineer"),
     "bad_title": Diagnosis("A value above its table is wrong", "ask"),
     "bad_trailer": Diagnosis("Its last line is wrong", "ask"),
     "bad_unpivot_header": Diagnosis("A heading is wrong", "ask"),

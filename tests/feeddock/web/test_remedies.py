@@ -42,7 +42,7 @@ FIRST = {
         "engineer": """reader_failed reader_crashed reader_timed_out reader_out_of_memory records sql summary_sheet
             not_a_period""",
         "ask": """ambiguous mixed_date_order mixed_decimal_mark swapped_dates sheet_continues rows_above_header
-            several_titles deletion scan stray_text stray_row era no_line_ends""",
+            several_titles deletion scan stray_text stray_row first_page era no_line_ends""",
     },
     "conflict": {"approve": "conflict repeats_keys"},
     "revert": {"approve": "revert"},

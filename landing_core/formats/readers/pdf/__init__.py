@@ -2,8 +2,8 @@
 
 A PDF has only words at places. `visibility` sets aside those that cannot be seen, `words` gathers the rest into lines,
 `header` finds the declared names among those, `columns` puts each phrase under its header, `extent` decides where the
-table starts and stops, and `rows` joins wrapped lines. `table` takes each page through these. `totals`, `page_numbers`
-and `margins` check that nothing is missing.
+table starts and stops, and `rows` joins wrapped lines. `table` takes each page through these. `totals`, `page_numbers`,
+`first_page` and `margins` check that nothing is missing.
 """
 
 import re

@@ -1,5 +1,6 @@
 """Open a PDF with PDFium, within the limits, and read its pages."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -60,16 +61,17 @@ def _document(content: Content, password: str | None) -> pypdfium2.PdfDocument:
         return pypdfium2.PdfDocument(content, password)
 
 
-def read_pages(content: Content, password: str | None) -> Iterator[Page]:
+def read_pages(content: Content, password: str | None, labels: re.Pattern[str] | None = None) -> Iterator[Page]:
+    """`labels` matches the lines that have a title's values."""
     for start in count(0, _PAGES_AT_A_TIME):
         with opened(content, password) as document:
             for index in range(start, min(start + _PAGES_AT_A_TIME, len(document))):
-                yield read_page(document, index + 1)
+                yield read_page(document, index + 1, labels)
             if start + _PAGES_AT_A_TIME >= len(document):
                 return
 
 
-def read_page(document: pypdfium2.PdfDocument, number: int) -> Page:
+def read_page(document: pypdfium2.PdfDocument, number: int, labels: re.Pattern[str] | None = None) -> Page:
     with closing(_with_annotations(document, number - 1)) as source:
         text = source.get_textpage()
         if (characters := text.count_chars()) > MOST_CHARACTERS:
@@ -81,7 +83,7 @@ def read_page(document: pypdfium2.PdfDocument, number: int) -> Page:
             source.set_rotation(90 * turn)
             text = source.get_textpage()
         page = Page(number, upright_box(source.get_bbox(), turn), turn)
-        drawing, least_size = Drawing(page, source), _read_lines(page, text)
+        drawing, least_size = Drawing(page, source), _read_lines(page, text, labels)
         if page.pictures:
             objects = filter(None, (pdfium.FPDFText_GetTextObject(text.raw, at) for at in sample))
             modes = list(map(pdfium.FPDFTextObj_GetTextRenderMode, objects))
@@ -90,14 +92,17 @@ def read_page(document: pypdfium2.PdfDocument, number: int) -> Page:
             visibility = Visibility(source, page, drawing)
             if visibility.find_unseen(has_outliers=least_size < 2 * SMALLEST or _overflows(page)):
                 _set_unseen_aside(page, visibility)
+                _read_lines(page, visibility.seen_text(), labels)
     return page
 
 
-def _read_lines(page: Page, text: pypdfium2.PdfTextPage) -> float:
+def _read_lines(page: Page, text: pypdfium2.PdfTextPage, labels: re.Pattern[str] | None) -> float:
     """Give a page its text, and say how small the smallest is."""
     words = WordReader(text.raw, page.turn)
     page.lines = lines_of(words.phrases())
     mark_bold(text.raw, page.lines)
+    if labels:
+        words.mark_styles(page.lines, labels)
     page.sideways = [word for word, its_turn in words.turned if its_turn is not None]
     page.watermarks = [word.text for word, its_turn in words.turned if its_turn is None]
     return words.least_size
@@ -112,7 +117,6 @@ def _set_unseen_aside(page: Page, visibility: Visibility) -> None:
     for kind, lines in ((Unseen.INVISIBLE, page.invisible), (Unseen.OBSCURED, page.obscured)):
         with closing(visibility.unseen_text(kind)) as text:
             lines += lines_of(WordReader(text.raw, page.turn).phrases())
-    _read_lines(page, visibility.seen_text())
 
 
 def _with_annotations(document: pypdfium2.PdfDocument, index: int) -> pypdfium2.PdfPage:

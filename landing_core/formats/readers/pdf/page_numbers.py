@@ -62,6 +62,10 @@ class PageNumbers:
         if first != page.number and len(set(texts)) > max(len(texts) // 2, 2) and not self._twice:
             self._twice = _missing(f"page {page.number} is the same as page {first}", page.number)
 
+    @property
+    def starts_at_one(self) -> bool:
+        return any(number.page == number.printed == 1 for number in (self._named or self._bare)[:1])
+
     def problem(self) -> FileProblem | None:
         numbers = self._named or self._believable()
         rank = {page: nth for nth, page in enumerate(self._filled, 1)}

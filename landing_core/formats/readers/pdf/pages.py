@@ -60,6 +60,7 @@ class Phrase:
     gaps: tuple[tuple[float, float], ...] = ()  # where each space starts and ends
     start: int = 0  # the index of its first character on the page
     is_bold: bool = False  # sought only where it may show a heading
+    styles: tuple[tuple[bool, int], ...] = ()  # whether each word is bold, and its size; sought only in a title
 
     def words(self) -> list["Phrase"]:
         lefts, rights = [self.left, *(end for _, end in self.gaps)], [*(start for start, _ in self.gaps), self.right]

@@ -52,6 +52,33 @@ def missing_page(fact: str, number: int) -> FileProblem:
     return ask_sender(Reason.TRUNCATED, fact, wanted, code="missing_page", engineer=_UNCHECKED, page=number)
 
 
+def first_page_in_doubt(page: Page, line: Line, label: str) -> FileProblem:
+    return FileProblem(
+        Reason.AMBIGUOUS,
+        f"The PDF starts with {quoted(str(line))}, and nothing shows that this is its first page. "
+        "The pages before it may be missing.",
+        code="first_page",
+        params=_place(page, line.phrases),
+        partner="Please send it with all of its pages, numbered if you can.",
+        clerk="Look at the page, then ask the sender or your engineer.",
+        engineer=f"If such files always start so, with an opening balance, name {quoted(label)} in the feed's skip.",
+    )
+
+
+def run_on(page: Page, phrase: Phrase, caption: str) -> FileProblem:
+    return FileProblem(
+        Reason.AMBIGUOUS,
+        f"On page {page.number}, it is not clear where the value in {quoted(phrase.text)} ends: "
+        f"some of {quoted(caption)} may be another label.",
+        code="stray_text",
+        params=_place(page, [phrase]),
+        partner="Please send it with each label of its title on a line of its own.",
+        clerk="Look at the page, then ask the sender or your engineer.",
+        engineer='Declare a column for the other label, with from = "title:LABEL". If the rest of the line is all one '
+        "value, name the line's first words in the feed's skip.",
+    )
+
+
 def wrong_total(page: Page, line: Line, label: str, stated: str, found: str) -> FileProblem:
     fact = (
         f"The total on page {page.number} is wrong: {quoted(label)} is {stated}, but {found}. "

@@ -23,11 +23,13 @@ from landing_core.formats.readers.pdf.extent import (
     has_words_for_a_figure,
     is_another_header,
 )
+from landing_core.formats.readers.pdf.first_page import FirstPageCheck
+from landing_core.formats.readers.pdf.footnotes import Footnotes
 from landing_core.formats.readers.pdf.header import HeaderFinder, PrintedHeader
 from landing_core.formats.readers.pdf.margins import Copies, ScanCheck, running_lines, take_watermarks
 from landing_core.formats.readers.pdf.page_numbers import GOES_ON, NAMED, PageNumbers
 from landing_core.formats.readers.pdf.pages import Line, Page, Phrase, are_interleaved
-from landing_core.formats.readers.pdf.problems import stray_row, stray_text
+from landing_core.formats.readers.pdf.problems import first_page_in_doubt, stray_row, stray_text
 from landing_core.formats.readers.pdf.rows import PrintedRow, RowJoiner
 from landing_core.formats.readers.pdf.shapes import DIGIT, MONEY, PhraseKind, signature
 from landing_core.formats.readers.pdf.summaries import (
@@ -50,7 +52,9 @@ _RULE = re.compile(r"[-=_*+~.|─━═\s]{3,}")
 
 
 def pdf_grid(file: InputFile) -> Grid:
-    reader, spool = TableReader(file.options, read_pages(file.content, file.origin.password)), RowSpool(file.scratch)
+    titles = _labels(file.options, "title")
+    pages = read_pages(file.content, file.origin.password, label_pattern(titles) if titles else None)
+    reader, spool = TableReader(file.options, pages), RowSpool(file.scratch)
     rows = reader.rows()
     first = list(islice(rows, 1))  # by then the header is known
     spool.add(list(reader.headers.values() or file.options.headed_columns))
@@ -61,6 +65,10 @@ def pdf_grid(file: InputFile) -> Grid:
     return Grid("PDF", spool.top, spool.batches, notes=notes, is_nil_return=is_nil, left_out=reader.left_out)
 
 
+def _labels(options: ReadOptions, kind: str) -> list[str]:
+    return [column.source_label for column in options.columns.values() if column.source_kind == kind]
+
+
 class TableReader:
     """Keeps only a few pages at a time: those on either side show which lines every page repeats."""
 
@@ -68,23 +76,22 @@ class TableReader:
     _layout: ColumnLayout  # once there are `headers`
 
     def __init__(self, options: ReadOptions, pages: Iterator[Page]) -> None:
-        def labels(kind: str) -> list[str]:
-            return [column.source_label for column in options.columns.values() if column.source_kind == kind]
-
+        sections = _labels(options, "section")
         self.headers: dict[str, str] = {}  # by each column's key
-        self.titles = Titles(labels("title"))
+        self.titles = Titles(_labels(options, "title"), self._is_skipped)
         self.left_out: list[tuple[str, str]] = []
         self.says_nil = False
         self._options, self._pages = options, map(take_watermarks, pages)
-        self._section_label = label_pattern(list(filter(None, labels("section"))))
-        self._has_plain_sections = "" in labels("section")
-        self._names_lines = bool(options.skip or labels("section"))
+        self._section_label = label_pattern(list(filter(None, sections)))
+        self._has_plain_sections = "" in sections
+        self._names_lines = bool(options.skip or sections)
         typed = {name: column for name, column in options.headed_columns.items() if not column.map}
         self._declared_numbers = [name for name, column in typed.items() if column.is_number]
         self._kinds = dict.fromkeys(self._declared_numbers, PhraseKind.NUMBER)
         self._kinds |= {name: PhraseKind.DATE for name, column in typed.items() if column.is_dated}
         self._usual, self._joiner, self._copies = UsualRow(), RowJoiner(), Copies()
         self._totals, self._page_numbers, self._scans = TotalsCheck(), PageNumbers(), ScanCheck()
+        self._first_page, self._footnotes = FirstPageCheck(), Footnotes()
         self._above: list[tuple[Page, Line]] = []  # the first header
         self._header_places: list[tuple[str, int]] = []  # of the one that the layout was learnt under
         self._outside: list[Line] = []  # the page's lines that are no part of the table
@@ -115,6 +122,9 @@ class TableReader:
         if self._options.footers == "detect":
             if problem := self._page_numbers.problem() or next(self._totals.problems(), None):
                 raise problem
+            brought = None if self._page_numbers.starts_at_one else self._first_page.brought()
+            if brought and not (self._is_skipped(brought.line) or matches(brought.label, self._options.skip)):
+                raise first_page_in_doubt(brought.page, brought.line, brought.label)
             if self._unclosed:
                 raise stray_row(self._unclosed.page, self._unclosed.lines[0].line, "below the total")
 
@@ -176,10 +186,11 @@ class TableReader:
         self._page_numbers.note(page, self._outside)
         if has_rows := self._last_page == page.number:
             self._page_numbers.note_rows(page)
+            self._first_page.note(page, self._row_lines[0], headers[0].start if headers else 0)
         self._scans.note(page, has_rows)
 
     def _read_title(self, page: Page, lines: Sequence[Line]) -> None:
-        self.titles.add(lines)
+        self.titles.add(page, lines)
         self._totals.title_figures += [found[0].strip() for line in lines for found in MONEY.finditer(line.text)][:20]
         self._above += [(page, line) for line in lines if page.number <= HEADER_PAGES and not self._is_skipped(line)]
         for line in lines:
@@ -253,6 +264,7 @@ class TableReader:
 
         margins = list(filter(is_margin, placed))
         placed = [one for one in placed if one not in margins]
+        notes = self._take_footnotes(page, placed)
         if self._is_in_another_table and self._is_open and any(usual.fits(one, layout) for one in placed):
             self._is_in_another_table = False  # that was a box at the foot of the page before
         extent = Extent(page, placed, layout, usual, self._joiner)
@@ -261,7 +273,7 @@ class TableReader:
         )
 
         top = [one for one in margins if start == len(placed) or one.line.y < placed[start].line.y]
-        self.titles.add_labelled([] if is_under_header else [one.line for one in top])
+        self.titles.add_labelled(page, [] if is_under_header else [one.line for one in top])
         for one in top:
             self._read_other(page, one, "page_header_or_footer")
         self._read_outside(page, placed[:start], extent.summaries, is_title=True)
@@ -272,10 +284,19 @@ class TableReader:
             for one in own if is_summary else ():
                 self._read_summary(extent.summaries[one])
         if is_over_header:
-            self.titles.add_labelled([one.line for one in placed[end:]])
+            self.titles.add_labelled(page, [one.line for one in placed[end:]])
         self._read_outside(page, placed[end:], extent.summaries, is_title=False, is_over_header=is_over_header)
+        for one in notes:
+            self._leave_out("note", page, one.line)
         for one in margins[len(top) :]:
             self._read_other(page, one, "page_header_or_footer")
+
+    def _take_footnotes(self, page: Page, placed: list[PlacedLine]) -> list[PlacedLine]:
+        if self._layout.is_typed or self._options.footers != "detect":
+            return []
+        start = self._footnotes.start_among(page, placed, self._layout, self._is_skipped)
+        notes, placed[start:] = placed[start:], []
+        return notes
 
     @property
     def _is_open(self) -> bool:
@@ -409,7 +430,7 @@ class TableReader:
         """Read what stands above or below a page's rows."""
         layout = self._layout
         if is_title:
-            self.titles.add_labelled([one.line for one in lines])
+            self.titles.add_labelled(page, [one.line for one in lines])
         for one in lines:
             line, summary = one.line, summaries.get(one)
             is_over_rows = one is lines[-1] and (is_title or is_over_header or self._is_open)

@@ -1,17 +1,17 @@
 """Give the text above a PDF's table as lines in which `from = "title:..."` can find its values."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 
 from landing_core.formats.readers.pdf.page_numbers import NAMED
-from landing_core.formats.readers.pdf.pages import Line, Phrase
+from landing_core.formats.readers.pdf.pages import Line, Page, Phrase
+from landing_core.formats.readers.pdf.problems import run_on
+from landing_core.formats.readers.pdf.run_ons import RunOnError, parted
 from landing_core.formats.readers.pdf.shapes import CONTINUED, DIGIT
 
 _MOST = 500
 _CAPTION = re.compile(r"[^0-9:]+:(?: |$)")
-# The next label after a number, with too little space before it to start a phrase: "10234 Date: 14 May".
-_RUN_ON = re.compile(r"(: \S{2,}[0-9]) (?:[/·–-] )?(?=(?:[^\W\d]+\.? )?[^\W\d]+\.?: )")
 _LEADERS = re.compile(r" ?\.(?: ?\.)++[ :]*+")
 _LIKE_A_LABEL = re.compile(
     r"(?i)(?:[^0-9]*\b(?:no|nr|number|date|ref|reference|terms|by|via|to|id|code|name|rep|currency|page|mode|method)"
@@ -26,19 +26,45 @@ def label_pattern(labels: Sequence[str]) -> re.Pattern[str]:
 
 
 class Titles:
-    def __init__(self, labels: Sequence[str]) -> None:
+    def __init__(self, labels: Sequence[str], is_skipped: Callable[[Line], bool]) -> None:
         self.lines: dict[str, None] = {}
         self._names, self._label = {label.casefold() for label in labels}, label_pattern(labels)
+        self._is_skipped = is_skipped
+        self._printed: set[str] = set()
 
-    def add(self, lines: Sequence[Line]) -> None:
-        self._keep(self._texts(lines))
+    def add(self, page: Page, lines: Sequence[Line]) -> None:
+        self._printed.update(_on_any_page(line.text) for line in lines[: max(_MOST - len(self._printed), 0)])
+        self._keep(self._texts([self._parted(page, line) for line in lines]))
 
-    def add_labelled(self, lines: Sequence[Line]) -> None:
+    def add_labelled(self, page: Page, lines: Sequence[Line]) -> None:
         """Take what a later page says of the labels. It may start another document, whose values differ."""
-        self._keep(filter(self._label.search, self._texts(lines)))
+        if self._names:
+            self._keep(filter(self._label.search, self._texts([self._parted(page, line) for line in lines])))
 
     def has(self, line: Line) -> bool:
-        return _on_any_page(line.text) in self.lines
+        return (text := _on_any_page(line.text)) in self.lines or text in self._printed
+
+    def _parted(self, page: Page, line: Line) -> Line:
+        """Start a new phrase wherever a value runs on into the next label or text."""
+        done: list[Phrase] = []
+        waiting = line.phrases[::-1]
+        while waiting:
+            phrase = waiting.pop()
+            label = self._label.match(phrase.text)
+            found = _CAPTION.match(phrase.text) or label
+            value = phrase.text[found.end() :].lstrip(".: ") if found else phrase.text
+            start = phrase.text.count(" ") - value.count(" ") + (not value)
+            is_wanted = bool(label) if found else bool(done) and done[-1].text.rstrip(":. ").casefold() in self._names
+            if is_wanted and self._is_skipped(line):
+                done.append(phrase)
+                continue
+            try:
+                first, *rest = parted(phrase, start, self._label, is_wanted)
+            except RunOnError as doubt:
+                raise run_on(page, phrase, str(doubt)) from None
+            done.append(first)
+            waiting += rest
+        return Line(done, line.y, line.size, "\t".join(one.text for one in done))
 
     def _keep(self, texts: Iterable[str]) -> None:
         self.lines |= dict.fromkeys(islice(map(_on_any_page, texts), max(_MOST - len(self.lines), 0)))
@@ -46,7 +72,7 @@ class Titles:
     def _texts(self, lines: Sequence[Line]) -> Iterator[str]:
         """Give each line's text. A label whose value is beneath it, or has no colon, is given as "Label: value"."""
         for index, line in enumerate(lines):
-            texts = [_RUN_ON.sub("\\1\t", phrase.text) for phrase in line.phrases]
+            texts = [phrase.text for phrase in line.phrases]
             for nth, phrase in enumerate(line.phrases):
                 name, found = phrase.text.rstrip(":. "), self._label.match(phrase.text)
                 if name.casefold() in self._names and (value := _value_beneath(lines, index, nth, self._names)):

@@ -4,7 +4,7 @@ import ctypes
 import re
 import struct
 from collections.abc import Container, Sequence
-from itertools import pairwise
+from itertools import islice, pairwise
 from math import hypot, inf
 from operator import attrgetter
 from statistics import median
@@ -109,6 +109,17 @@ class WordReader:
             text = one.text.replace("\x02", "-").replace("\ufffe", "-")
             one.text = _ODD.sub(UNKNOWN, text.encode("utf-16", "surrogatepass").decode("utf-16", "replace"))
         return phrases
+
+    def mark_styles(self, lines: Sequence[Line], labels: re.Pattern[str]) -> None:
+        """Note the style of each word in the lines that have a label, since a value ends where that changes."""
+        for phrase in (one for line in lines if labels.search(line.text) for one in line.phrases):
+            found = list(islice(_WORD.finditer(self._characters, phrase.start), len(phrase.gaps) + 1))
+            if " ".join(word[0] for word in found) == phrase.text:
+                phrase.styles = tuple(self._style(word.start()) for word in found)
+
+    def _style(self, index: int) -> tuple[bool, int]:
+        *_, top, bottom = self._measure(index, index + 1)
+        return _is_bold(self._text, index), round(self._size(index, bottom - top))
 
     def _filled_cells(self, words: Sequence[Phrase]) -> set[int]:
         """Find each figure that is drawn as one text with only its sign, as in a spreadsheet's "-£      12.50"."""
@@ -217,14 +228,17 @@ def lines_of(phrases: list[Phrase]) -> list[Line]:
     return lines
 
 
+def _is_bold(text: Any, index: int) -> bool:
+    name = ctypes.create_string_buffer(128)
+    pdfium.FPDFText_GetFontInfo(text, index, name, len(name), None)
+    return bool(_BOLD.search(name.value))
+
+
 def mark_bold(text: Any, lines: Sequence[Line]) -> None:
     """Mark the lines of one bold phrase, which may be headings, and what is bold in the line above each."""
-    name = ctypes.create_string_buffer(128)
 
     def mark(phrase: Phrase) -> bool:
-        name.value = b""
-        pdfium.FPDFText_GetFontInfo(text, phrase.start, name, len(name), None)
-        phrase.is_bold = bool(_BOLD.search(name.value))
+        phrase.is_bold = _is_bold(text, phrase.start)
         return phrase.is_bold
 
     for above, line in pairwise(lines):

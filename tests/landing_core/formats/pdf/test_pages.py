@@ -2,6 +2,7 @@
 
 import pytest
 
+from landing_core.base.outcomes import Reason
 from tests.landing_core.formats.pdf.drawing import COLUMNS, FUEL, HEADER, HIRE, REFUND, ROWS, footer, pdf, text_at
 from tests.landing_core.tables.reading import read, rows, stop
 
@@ -63,7 +64,69 @@ def test_a_last_page_may_carry_a_balance_forward_but_not_a_sum():
     assert stop(pdf([*TABLE, "|Carried forward|1,207.75|40.00"]), COLUMNS).code == "missing_page"
     assert rows(pdf([*TABLE, "|Balance carried forward|1,167.75"]), COLUMNS) == ROWS
     opened = [HEADER, "|Brought forward|100.00", HIRE, REFUND, FUEL, "|Carried forward|1,267.75"]
-    assert rows(pdf(opened), COLUMNS) == ROWS
+    assert rows(pdf([*opened, footer("Page 1")]), COLUMNS) == ROWS
+
+
+ADDRESS = ["Sample Bank", "12 Sample Road", "Statement for September"]
+
+
+def brought(label="Brought forward", figures="100.00", date=""):
+    return [HEADER, f"{date}|{label}|{figures}"]
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        pytest.param([[*brought(), HIRE, "|Total|1,300.50"]], id="with a total that adds up"),
+        pytest.param([[*ADDRESS, *brought(), HIRE]], id="under a title"),
+        pytest.param([["Sample Bank", *brought("Balance b/f"), HIRE]], id="under a running header"),
+        pytest.param([["|Übertrag|100.00", HEADER, HIRE]], id="above the header"),
+        pytest.param([[*ADDRESS, *brought("Balance brought forward from previous page"), HIRE]], id="from a page"),
+        pytest.param([[*ADDRESS, *brought("Balance b/f", "100.00|20.00"), HIRE]], id="the sums of two columns"),
+        pytest.param([["Statement (continued)", *brought(date="14 Sep 2026"), HIRE]], id="continued"),
+        pytest.param([["Opening balance: 5.00", *brought(date="14 Sep 2026"), HIRE]], id="not the opening balance"),
+        pytest.param(
+            [
+                [*ADDRESS, *brought("Balance b/f", date="14 Sep 2026"), HIRE, "|Balance c/f|1,300.50"],
+                [*ADDRESS, *brought("Balance b/f", "1,300.50", "14 Sep 2026"), FUEL],
+            ],
+            id="just as the next page does",
+        ),
+    ],
+)
+def test_a_pdf_that_starts_with_a_sum_brought_forward_is_held(pages):
+    problem = stop(pdf(*pages), COLUMNS)
+    assert (problem.reason, problem.code, problem.params["page"]) == (Reason.AMBIGUOUS, "first_page", 1)
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        pytest.param([[*brought(), HIRE, FUEL, footer("Page 1 of 1")]], id="numbered"),
+        pytest.param([[*brought(), HIRE, FUEL, footer("1")]], id="with a bare number"),
+        pytest.param([[*brought(date="1 Sep 2026"), HIRE, FUEL]], id="dated"),
+        pytest.param([[*brought("Balance brought forward at 01/09/2026"), HIRE, FUEL]], id="as at a date"),
+        pytest.param([[*brought("Brought forward from last statement"), HIRE, FUEL]], id="from a statement"),
+        pytest.param([[*brought("Balance forward"), HIRE, FUEL]], id="American"),
+        pytest.param([[*brought(figures="0.00"), HIRE, FUEL]], id="nothing"),
+        pytest.param([[*ADDRESS, *brought("Balance brought forward"), HIRE, FUEL]], id="a balance under a full title"),
+        pytest.param([["Previous balance: 100.00", *brought(), HIRE, FUEL]], id="the opening balance"),
+        pytest.param([["Brought forward: 100.00", *brought(), HIRE, FUEL]], id="as in the summary"),
+        pytest.param([ADDRESS, [*brought(), HIRE, FUEL]], id="after a cover"),
+        pytest.param([[*brought(), HIRE], [HEADER, FUEL]], id="no sum goes from page to page"),
+        pytest.param(
+            [[*ADDRESS, *brought(), HIRE, "|Carried forward|1,300.50"], [*brought(figures="1,300.50"), FUEL]],
+            id="with a title that the next page lacks",
+        ),
+    ],
+)
+def test_a_whole_statement_may_start_with_the_balance_of_the_one_before(pages):
+    assert rows(pdf(*pages), COLUMNS) == [ROWS[0], ROWS[2]]
+
+
+def test_skip_says_that_a_sum_brought_forward_is_the_opening_balance_and_totals_are_still_checked():
+    assert rows(pdf([*brought(), HIRE, "|Closing balance|1,300.50"]), COLUMNS, skip="Brought forward") == ROWS[:1]
+    assert stop(pdf([*brought(), HIRE, "|Closing balance|9.50"]), COLUMNS, skip="Brought forward").code == "wrong_total"
 
 
 def test_sheets_are_counted_as_pages_but_a_worksheets_name_is_not():
