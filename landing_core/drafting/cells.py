@@ -67,11 +67,6 @@ def filled(row: Cells) -> list[str]:
     return [cell for cell in row if cell]
 
 
-def rough_number(cell: str) -> float:
-    """Read a number by its digits, before its column has a type. Raises ValueError."""
-    return float(re.sub(r"[^-\d.]", "", re.sub(r",(?=\d\d?$)", ".", cell)))
-
-
 def is_period(header: str) -> bool:
     """Know a header that is itself a value: a day, a week, a month or a year."""
     return kind_of(header) is CellKind.DATE or bool(_PERIOD.fullmatch(header))

@@ -1,13 +1,12 @@
 """Read a sample back by its layout, and change the layout for whatever went wrong, until nothing does or helps."""
 
-import math
 import re
 from collections import defaultdict
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from glob import escape
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +14,14 @@ from landing_core.base.content import Content
 from landing_core.base.globs import matches
 from landing_core.base.problems import FileProblem, RowProblem
 from landing_core.base.wording import quoted
-from landing_core.drafting.cells import CellKind, Cells, cleaned, filled, kind_of, rough_number
+from landing_core.drafting.cells import CellKind, Cells, cleaned, filled, kind_of
 from landing_core.drafting.columns import DraftColumn, TypeInferrer, conventions, is_usual_header
 from landing_core.drafting.layout import Layout
 from landing_core.drafting.proof import ReadBack
 from landing_core.drafting.shapes import glob_of, leave_out_balances
 from landing_core.settings.reading import ReadOptions
 from landing_core.tables.account import Omission
-from landing_core.tables.bad_rows import NOT_THE_SUM
+from landing_core.tables.bad_rows import HEADS_A_GROUP
 from landing_core.tables.locate import labels
 from landing_core.tables.table import Hints
 
@@ -30,6 +29,7 @@ _GUESSES = {"date_order": "dmy", "decimal_mark": ".", "negative_side": "CR"}
 _MOST_TRIES = 8
 _MOST_SKIPS = 25
 _MOST_FAULTS = 2000
+_MOST_ASIDE = 4  # lines in spare columns; more of them may be rows of another kind
 _SUMMARY = re.compile(r"(?i)\b(?:total[ei]?|balance|saldo\w*|solde|summe|(?:opening|closing|final) amount)\b|合[计計]$")
 _FOOTNOTE = re.compile(r"\(?\d\d?[.)]?")
 _MISPLACED_HEADER = ("missing_column", "rows_above_header", "repeated_column", "delimiter", "no_header")
@@ -92,6 +92,10 @@ class Corrector:
         layout, stop = self._layout, read.proof.stop
         named = {column.name: column for column in layout.columns}
         unread: dict[DraftColumn, set[str]] = defaultdict(set)  # the cells that each column's type did not allow for
+        bad = [filled(cleaned(one.cells)) for one in stop.rows[:_MOST_FAULTS]] if stop else []
+        strays = [row for row in layout.strays if tuple(filled(row)) in read.loaded_rows or filled(row) in bad]
+        if self._keep_out(strays):
+            return
         for loss in read.proof.losses:
             if loss.column:
                 unread[named[loss.column]].add(loss.cell)
@@ -99,12 +103,16 @@ class Corrector:
                 column = next((one for one in layout.columns if one.settings.get("at") == loss.place), None)
                 at = {"at": loss.place}
                 unread[column or layout.add_column(f"column {loss.place}", at, at=len(layout.columns))].add(loss.cell)
+        if stop and (heads := [cleaned(one.cells) for one in stop.rows if one.message.endswith(HEADS_A_GROUP)]):
+            self._leave_out_totals(heads)
         if stop and stop.code == "bad_rows":
             for problem in stop.rows[:_MOST_FAULTS]:
-                if 0 < layout.second_table <= problem.row or self._skip(problem):
+                if 0 < layout.second_table <= problem.row or problem.message.endswith(HEADS_A_GROUP):
+                    continue
+                if filled(cleaned(problem.cells)) in map(filled, strays) or self._skip(problem):
                     continue
                 if (column := named.get(problem.column or "")) is None:
-                    self._take_as_data(problem, read)
+                    self._allow_short_row(cleaned(problem.cells))
                 elif self._is_a_heading(problem):
                     continue  # making its columns text would load it
                 elif problem.value is not None:
@@ -208,31 +216,50 @@ class Corrector:
             layout.notes.append(f"The line {quoted(text, 40)} could not be checked against the rows, so it is skipped.")
         return True
 
-    def _take_as_data(self, problem: RowProblem, read: ReadBack) -> None:
-        """Let in a row that stops before columns which are seldom filled, or that only reads like a note or a total."""
-        layout, row = self._layout, cleaned(problem.cells)
-        body = layout.body
-        if NOT_THE_SUM in problem.message:  # without footers, the total would be unpivoted with its parts
-            return
-        if lacking := [one for one in layout.columns if (one.place or 0) >= len(row)]:
-            if body.fits(row) and all(_is_seldom_filled(layout, one.place or 0) for one in lacking):
-                for column in lacking:
-                    column.settings["optional"] = True
-            return
-        has_footers = read.account.left_out.keys() & {Omission.TOTAL, Omission.TRAILER} or layout.second_table
-        is_whole = len(filled(row)) >= body.usual_fill and body.fits(row) and not body.compare(row)[1]
-        # A row that fills only spare columns, or has no figures, changes no sum.
-        is_apart = body.places.isdisjoint(place for place, cell in enumerate(row) if cell)
-        is_apart |= filled(row) not in self._around_the_rows and not any(kind_of(cell).is_value for cell in row[1:])
-        is_even = len({len(one) for one in (row, *body.rows)}) == 1
-        is_summary = any(_SUMMARY.search(cell) or re.search(labels.IS_BREAKDOWN, cell) for cell in row)
-        if is_even and not has_footers and (is_apart or (is_whole and not is_summary and not _adds_up(row, layout))):
-            if "footers" not in layout.settings:
-                layout.notes.append(f"Row {problem.row} is taken for data. So would a later file's totals be.")
-            layout.settings["footers"] = "none"
-            for note in (one for one in read.account.examples if one.reason == Omission.NOTE):  # or they would load
-                if (cells := note.text.split(" | ")) in self._around_the_rows and re.search(labels.PROSE, cells[0]):
-                    self._skip_line(cells[0])
+    def _keep_out(self, strays: Sequence[Cells]) -> bool:
+        """Leave out notes and what stands in spare columns, and let other strays stop a file. True if that is new."""
+        layout, before = self._layout, self._options()
+        usual = [one for one in layout.columns if one.place in layout.body.places]
+        for row in strays:
+            cells = filled(row)
+            if not any(_has(row, one) for one in usual) and len(strays) <= _MOST_ASIDE and len(usual) > 1:
+                if "where" not in layout.settings:
+                    layout.keep_rows_with(usual)
+                    layout.notes.append(f"A line such as {quoted(' '.join(cells), 40)} is no row, and is left out.")
+                continue
+            # The last row's text may go on in the next line, which is no note.
+            is_aside = _is_seldom_filled(layout, row.index(cells[0]))
+            is_note = cells in self._around_the_rows and (row[0] or is_aside or not self._follows_a_row(row))
+            if is_note and self._skip_line(" ".join(cells) if layout.is_fixed_width else cells[0]):
+                continue
+            if column := self._lacked_by([row]):
+                column.settings["required"] = True
+        return self._options() != before
+
+    def _follows_a_row(self, row: Cells) -> bool:
+        rows = self._layout.sample.rows
+        return any(one == row and self._layout.body.fits(above) for above, one in pairwise(rows))
+
+    def _leave_out_totals(self, heads: Sequence[Cells]) -> None:
+        """Draft a `where` against the totals that stand above their rows, if a column is empty in those alone."""
+        layout = self._layout
+        if "where" not in layout.settings and (column := self._lacked_by(heads)):
+            layout.keep_rows_with([column])
+            layout.notes.append(f"A row with no {column.name} is the total of those beneath it, and is left out.")
+
+    def _lacked_by(self, rows: Sequence[Cells]) -> DraftColumn | None:
+        """Find a column that is empty in those rows, and in no other row of data."""
+        others = [row for row in self._layout.data if filled(row) not in map(filled, rows)]
+        full = (one for one in self._layout.columns if all(_has(row, one) for row in others))
+        return next((one for one in full if others and not any(_has(row, one) for row in rows)), None)
+
+    def _allow_short_row(self, row: Cells) -> None:
+        """Let in a row that stops before columns which are seldom filled."""
+        layout = self._layout
+        lacking = [one for one in layout.columns if (one.place or 0) >= len(row)]
+        if layout.body.fits(row) and all(_is_seldom_filled(layout, one.place or 0) for one in lacking):
+            for column in lacking:
+                column.settings["optional"] = True
 
     def _answer(self, stop: FileProblem) -> None:
         """Give the setting that a stopped sample asks for, or else assume one."""
@@ -252,17 +279,9 @@ class Corrector:
             layout.settings |= {"delimiter": grid.delimiter} if grid.delimiter else {}
 
 
+def _has(row: Cells, column: DraftColumn) -> bool:
+    return column.place is not None and any(row[column.place : column.place + 1])
+
+
 def _is_seldom_filled(layout: Layout, place: int) -> bool:
     return sum(any(row[place : place + 1]) for row in layout.data) * 2 < len(layout.data)
-
-
-def _adds_up(row: Cells, layout: Layout) -> bool:
-    """Say whether one of a row's numbers is the sum of those above it, going by their digits."""
-
-    above = layout.data[: layout.data.index(row)] if row in layout.data else layout.data
-    for place, cell in enumerate(row):
-        with suppress(ValueError, IndexError):
-            figure = rough_number(cell)
-            if figure and math.isclose(figure, sum(rough_number(one[place] or "0") for one in above), rel_tol=0.01):
-                return True
-    return False

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile, zip_longest
+from itertools import dropwhile, takewhile, zip_longest
 from typing import Any
 
 from landing_core.drafting.cells import Body, CellKind, Cells, cleaned, filled, is_period, kind_of
@@ -16,8 +16,8 @@ from landing_core.formats.readers.fixed import FIXED_WIDTH
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import tidy
 
-_MOST_ROWS, _MOST_CELLS = 2000, 60_000  # that are looked at here; reading the sample back sees them all
-_LAST_ROWS = 20
+MOST_ROWS, _MOST_CELLS = 2000, 60_000  # that are looked at here; reading the sample back sees them all
+LAST_ROWS = 20
 BY_PLACE = "A blank or repeated heading names no column, so these go by place"
 _IS_CAPTION = re.compile(r"[^:]{1,40}[:：](?:\s.*)?")
 
@@ -39,12 +39,12 @@ class Sample:
             return [batch.cells.item(index, -1) or ""] if as_lines else cleaned(batch.as_written(index))
 
         rows, height, has_numbers = [cleaned(row) for row in grid.top[: grid.has_names]], 0, False
-        last: deque[list[str]] = deque(maxlen=_LAST_ROWS)
+        last: deque[list[str]] = deque(maxlen=LAST_ROWS)
         for batch in grid.batches():
-            count, most = batch.cells.height, min(_MOST_ROWS, _MOST_CELLS // max(batch.cells.width, 1))
+            count, most = batch.cells.height, min(MOST_ROWS, _MOST_CELLS // max(batch.cells.width, 1))
             first = min(max(most, TOP_ROWS + 50) - height, count) if len(rows) >= height else 0
             rows += (row(batch, index) for index in range(first))
-            last += (row(batch, index) for index in range(max(first, count - _LAST_ROWS, 0), count))
+            last += (row(batch, index) for index in range(max(first, count - LAST_ROWS, 0), count))
             height, has_numbers = height + count, has_numbers or batch.stored_as_number is not None
         return cls(grid, [*rows, *last], height, has_numbers)
 
@@ -62,6 +62,7 @@ class Layout:
     settings: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # why it has those settings
     others: list[dict[str, Any]] = field(default_factory=list)  # the settings that choose each other table in the file
+    through: dict[str, str] = field(default_factory=dict)  # the settings that read its records with their parent
     second_table: int = 0  # the row at which another table starts, in the same grid
 
     @property
@@ -73,6 +74,24 @@ class Layout:
         """The rows that are plainly data."""
         return [row for row in self.below if self.body.fits(row) and not is_summary(row)]
 
+    @cached_property
+    def strays(self) -> list[Cells]:
+        """The thin lines that are no rows: those apart at the end, and those that lack a row's start and its values."""
+        body, rows = self.body, self.sample.rows
+        if self.sample.grid.has_names or not body.typed or self.second_table or "record_type" in self.settings:
+            return []
+        fill = body.usual_fill
+        last = max((at for at, row in enumerate(rows) if body.fits(row) and len(filled(row)) >= fill), default=0)
+        apart = list(dropwhile(any, rows[last:]))
+        start = min((at for at in body.places if all(any(row[at : at + 1]) for row in body.rows)), default=None)
+
+        def is_stray(row: Cells) -> bool:
+            if body.compare(row)[0]:  # a footnote's number may stand where the ids do
+                return row in apart and bool(re.search(labels.PROSE, filled(row)[-1][:200]))
+            return row in apart or (start is not None and not any(row[: start + 1]) and not body.fits(row))
+
+        return list(filter(is_stray, self.below))
+
     def add_column(
         self, wish: str, settings: dict[str, Any], cells: Sequence[str] = (), at: int | None = None
     ) -> DraftColumn:
@@ -83,6 +102,10 @@ class Layout:
 
     def skip(self, glob: str) -> None:
         self.settings["skip"] = list(dict.fromkeys([*self.settings.get("skip", ()), glob]))
+
+    def keep_rows_with(self, columns: Sequence[DraftColumn]) -> None:
+        """Leave out the rows that fill none of those columns."""
+        self.settings["where"] = " or ".join(f'"{one.name}" is not null' for one in columns)
 
     def gather_cells(self) -> None:
         data = self.data or [row for row in self.below if len(filled(row)) > 1]

@@ -114,10 +114,14 @@ def _profile(content: Content, options: ReadOptions, chosen: Settings, hints: Hi
             raise
         # A statement that does not add up still shows its columns. Reading it back will say what is wrong.
         layout = _find_layout(content, chosen | {"footers": "none"}, hints, scratch)
-    if explode := "explode" not in chosen and layout.settings.get("explode"):
-        layout = _find_layout(content, chosen | {"explode": explode}, hints, scratch)
-        layout.settings["explode"] = explode
+    through = {} if "records" in chosen else layout.through
+    if explode := "explode" not in chosen and (through.get("explode") or layout.settings.get("explode")):
+        others = layout.others
+        layout = _find_layout(content, chosen | through | {"explode": explode}, hints, scratch)
+        layout.settings["explode"], layout.others = explode, others
         shorten_names(layout.columns, explode.replace("/", ".") + ".")
+        if through:  # a parent with no items would make a row of its own
+            layout.keep_rows_with([one for one in layout.columns if one.header.split(".")[0] == explode.split("/")[0]])
         layout.notes.append(f"Each item of {explode} makes a row, with the other fields of its record.")
     if not layout.columns:
         raise empty_file()

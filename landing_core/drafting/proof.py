@@ -17,13 +17,14 @@ from landing_core.base.content import Content
 from landing_core.base.problems import FileProblem
 from landing_core.base.wording import counted, quoted
 from landing_core.drafting.cells import Body, CellKind, Cells, cleaned, filled, kind_of
+from landing_core.drafting.layout import LAST_ROWS, MOST_ROWS
 from landing_core.formats import open_grids
 from landing_core.formats.isolated import isolated
 from landing_core.settings.columns import Column, span_of
 from landing_core.settings.reading import ReadOptions
 from landing_core.tables.account import Account, Omission
 from landing_core.tables.advice import bad_rows_problem
-from landing_core.tables.bad_rows import BadRows
+from landing_core.tables.bad_rows import NOT_DATA, BadRows
 from landing_core.tables.compute import TypedRows
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.sheets import Sheet, locate
@@ -113,6 +114,7 @@ class ReadBack:
     def __init__(self, content: Content, options: ReadOptions, hints: Hints, scratch: Path) -> None:
         self._options, self.account = options, _WholeAccount()
         self._loaded: dict[int, list[pl.Series]] = defaultdict(list)  # the rows' numbers, by the id of their sheet
+        self.loaded_rows: set[tuple[str, ...]] = set()  # the filled cells of the first rows, and of each batch's last
         self._usual: dict[int, list[Cells]] = {}
         self._losses: dict[tuple[str, object], list[Loss]] = defaultdict(list)
         self.sheets: Sequence[Sheet] = ()
@@ -124,6 +126,7 @@ class ReadBack:
             self.table = table = read_sheets(self.sheets, lenient, hints, scratch, self.account, watch=self._compare)
             if table.bad_row_count and options.bad_rows == "reject":
                 bad = BadRows([*table.problems], table.bad_row_count, {one.column for one in table.problems})
+                bad.doubtful = {one.row for one in table.problems if NOT_DATA in one.message}
                 stop = bad_rows_problem(bad, table.row_count + table.bad_row_count, options)
             for sheet in self.sheets:
                 self._check_the_rest(sheet, table)
@@ -140,6 +143,8 @@ class ReadBack:
         self._loaded[id(sheet)].append(rows.numbers)
         if len(rows) and id(sheet) not in self._usual:
             self._usual[id(sheet)] = list(map(cleaned, rows.cells.head(_USUAL_ROWS).rows()))
+        ends = [*rows.cells.head(max(MOST_ROWS - len(self.loaded_rows), 0)).rows(), *rows.cells.tail(LAST_ROWS).rows()]
+        self.loaded_rows |= {tuple(filled(cleaned(row))) for row in ends}
         for name, column in options.stored_columns.items():
             parsed = typed.columns[name]
             if (is_cut := _loses_digits(column, parsed)) is not None:

@@ -1,15 +1,14 @@
 """Recognise what a report does beyond one flat table, and draft the settings that read it."""
 
 import json
-import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from glob import escape
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 from landing_core.base.wording import listed, quoted
-from landing_core.drafting.cells import CellKind, Cells, filled, is_period, kind_of, rough_number
+from landing_core.drafting.cells import CellKind, Cells, filled, is_period, kind_of
 from landing_core.drafting.columns import DraftColumn
 from landing_core.drafting.layout import BY_PLACE, Layout, is_summary
 from landing_core.tables.locate import labels
@@ -27,6 +26,10 @@ _CHANGES = re.compile(
     r"(?i)\b(?:report|run|batch|job|file|page|rows?|records?|count|total|user|by|notes?|source|sort\w*|filter\w*)\b"
     r"|generat|creat|print|export|balance|saldo|solde|period|date|time|statement"
 )
+_OF_THE_EXPORT = re.compile(  # a field of an XML element that is about the file, and not about the rows in it
+    r"(?i)version|schema|lang|encoding|status|success|generat|creat|print|export|stamp|message|request|count$|total|page"
+)
+_SERIAL = re.compile(r"(?i)id$|no$|seq|ref|num")
 _TURNOVER = re.compile(r"(?i)(?:(?:debit|credit) )?turnover|total (?:debits|credits)")  # beside the closing balance
 _OFTEN_EMPTY = re.compile(r"(?i)che(?:ck|que)|note|comment|remark|memo|flag|ref|status|error|mark")
 _NO_HEADING = re.compile("|".join((labels.MAY_BE_TOTAL, labels.ROW_COUNT, labels.NOTE, labels.NIL_RETURN, labels.RULE)))
@@ -35,12 +38,12 @@ _NO_HEADING = re.compile("|".join((labels.MAY_BE_TOTAL, labels.ROW_COUNT, labels
 def recognise_shapes(layout: Layout) -> None:
     if layout.sample.grid.has_names:
         _nested_list(layout)
+        _parents(layout)
     else:
         _balance_lines(layout)
         _sections(layout)
         _cross_tab(layout)
         _fill_down(layout)
-        _leading_totals(layout)
     _title_block(layout)
 
 
@@ -64,7 +67,9 @@ def _title_block(layout: Layout) -> None:
         value = values[0] if len(values) == 1 else None
         if grid.has_names and any(one.cells == {value} for one in layout.columns):
             continue
-        is_outside = grid.has_names or bool(grid.notes)  # a document's wrapper or a page has much else
+        is_of_root = grid.format == "XML" and any(label in names for names in grid.parents[:1])
+        is_of_rows = is_of_root and not (_OF_THE_EXPORT.search(label) or _SERIAL.search(label))
+        is_outside = (grid.has_names or bool(grid.notes)) and not is_of_rows  # a wrapper or a page has much else
         if (
             not value
             or not re.search(r"\w", value)
@@ -224,51 +229,33 @@ def _fill_down(layout: Layout) -> None:
         layout.notes.append(f"{column.name} is written once for each group, so it is filled down. Check that it is so.")
 
 
-def _leading_totals(layout: Layout) -> None:
-    """Leave out the groups' totals where each stands above its rows with no label, as in a pivot table."""
-    rows = [row for row in layout.below if len(filled(row)) > 1 and not is_summary(row)]
-    figures = (place for place, kind in layout.body.typed.items() if kind is CellKind.NUMBER)
-    heads = next(filter(None, (_heads_of_groups(rows, place) for place in figures)), None)
-    if not heads or "where" in layout.settings:
-        return
-    for column in (one for one in layout.columns if one.place is not None and "fill" not in one.settings):
-        if heads == [index for index, row in enumerate(rows) if not "".join(row[column.place :][:1])]:
-            layout.settings["where"] = f'"{column.name}" is not null'
-            layout.notes.append(f"A row with no {column.name} is the total of those beneath it, and is left out.")
-            for row in filter(is_summary, layout.below):  # a total would be checked against the rows left out too
-                layout.skip(glob_of(filled(row)[0]))
-            return
-    names = listed(quoted(filled(rows[index])[0], 40) for index in heads[:3])
-    layout.notes.append(f"{names} add up the rows beneath them. If they are totals, leave them out with skip or where.")
-
-
-def _heads_of_groups(rows: Sequence[Cells], place: int) -> list[int]:
-    """Find the rows that are the sums of those beneath them, if all of the rows fall into such groups."""
-    try:
-        figures = [rough_number(row[place]) for row in rows]
-    except (ValueError, IndexError):
-        return []
-    heads: list[int] = []
-    start = 0
-    while start < len(figures):
-        sums = enumerate(accumulate(figures[start + 1 :]), start + 2)
-        if not (end := next((end for end, total in sums if total and math.isclose(total, figures[start])), 0)):
-            return []
-        heads, start = [*heads, start], end
-    # A debit and its credit are alike too, so it takes two groups of several rows.
-    return heads if sum(end - start > 2 for start, end in pairwise([*heads, len(figures)])) > 1 else []
-
-
 def _nested_list(layout: Layout) -> None:
     """Make a row of each item of a record's one list, where the figures are in the items."""
     lists = [one for one in layout.columns if any(cell.startswith('[{"') for cell in one.cells)]
     amount = r"-?\d+[.,]\d+"
     has_own = any(re.fullmatch(amount, cell) for one in layout.columns for cell in one.cells)
-    if len(lists) == 1 and not has_own and any(map(_has_figures, lists[0].cells)):
+    # In XML a list of one is no list, and would have columns of its own.
+    is_split = any(one.header.startswith(f"{own.header}.") for own in lists for one in layout.columns)
+    if len(lists) == 1 and (is_split or (not has_own and any(map(_has_figures, lists[0].cells)))):
         layout.settings["explode"] = lists[0].header.replace(".", "/")
     elif lists:
         names = listed(one.name for one in lists)
         layout.notes.append(f"Lists are kept as JSON text, in {names}. Set explode to make rows of one.")
+
+
+def _parents(layout: Layout) -> None:
+    """Read XML's records through a parent that has fields of its own. The next file may have several such parents."""
+    grid = layout.sample.grid
+    if grid.format != "XML" or not grid.record_paths:
+        return
+    steps = grid.record_paths[0].split("/")
+    for depth, names in enumerate(grid.parents[1:], 2):
+        parent = "/".join(steps[:depth])
+        has_other_lists = any(path.startswith(f"{parent}/") for path in grid.record_paths[1:])
+        if not has_other_lists and not all(map(_OF_THE_EXPORT.search, names)):
+            inner = [*steps[depth:], *filter(None, [layout.settings.get("explode")])]
+            layout.through = {"records": parent, "explode": "/".join(inner)}
+            return
 
 
 def _has_figures(text: str) -> bool:

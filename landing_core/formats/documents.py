@@ -62,7 +62,11 @@ def document_grid(format: str, document: Any, file: InputFile) -> Grid:
 
     others = () if options.columns or options.records else _outermost_lists(document)
     paths = ["/".join(one) for one in dict.fromkeys([path, *others])]
-    return replace(records_grid(format, _by_row(records), file, check_count), notes=notes, record_paths=paths)
+    steps = () if options.columns else range(1, len(path))
+    above = (next(_follow(document, path[:end]) or iter(()), None) for end in steps)
+    parents = [[name for name, _ in _scalars(one, depth=1)] for one in above]
+    grid = records_grid(format, _by_row(records), file, check_count)
+    return replace(grid, notes=notes, record_paths=paths, parents=parents)
 
 
 def _check_is_whole(document: Any, path: Steps, count: int) -> None:

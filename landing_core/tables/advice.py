@@ -13,7 +13,7 @@ from landing_core.base.wording import counted, listed, quoted, storable
 from landing_core.formats.columns import spellings
 from landing_core.formats.grid import Grid
 from landing_core.settings.reading import ReadOptions
-from landing_core.tables.bad_rows import NOT_THE_SUM, BadRows
+from landing_core.tables.bad_rows import HEADS_A_GROUP, NOT_THE_SUM, BadRows
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import CellShape, Header, as_params, some, tidy
 
@@ -178,6 +178,11 @@ def _setting_for(problem: RowProblem, is_doubtful: bool, options: ReadOptions) -
     """Name the setting under which a bad row would be ordinary, going by its cells."""
     filled = [cell.strip() for cell in problem.cells if cell and cell.strip()]
     first, column = next(iter(filled), ""), options.columns.get(problem.column or "")
+    if problem.message.endswith(HEADS_A_GROUP):
+        return (
+            'To leave such totals out, set where = "NAME is not null" for a column that only they lack, or else name '
+            'them in skip; if they are data, set footers = "none".'
+        )
     if balance := next((cell for cell in filled if re.search(labels.IS_BALANCE, cell)), None):
         if balance != first:
             return (
@@ -198,7 +203,8 @@ def _setting_for(problem: RowProblem, is_doubtful: bool, options: ReadOptions) -
         leave_out = f"skip = [{_text(whole)}]" if whole == first else "where to a condition that they do not meet"
         return f'If such rows are totals, set {leave_out}; if they are data, set footers = "none".'
     if len(filled) == 1 and not re.search("[0-9]", first):
-        return (
+        is_wrapped = first[0].islower() or not any(problem.cells[:1])
+        return "If it is the rest of a cell above, the partner must write each row on one line. " * is_wrapped + (
             'If such lines head the rows beneath them, declare a column with from = "section"; if they are notes, '
             f'set skip = [{_text(" ".join(first.split()[:2]) + "*")}]; if they are data, set footers = "none".'
         )

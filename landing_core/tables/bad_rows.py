@@ -15,6 +15,8 @@ from landing_core.tables.selection import Selection
 _LONGEST_KEPT_CELL = 1000
 _WITHHELD = "…"
 NOT_THE_SUM = "does not add up"  # said of a cross-tab's row
+NOT_DATA = "is not data"
+HEADS_A_GROUP = "looks like the total of the rows beneath it"
 ITS_TEXT = "\ufdd1"  # in a complaint, it stands for the row's cells; it is set aside never to be a character
 
 

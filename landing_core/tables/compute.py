@@ -16,7 +16,7 @@ from landing_core.base.problems import FileProblem, ask_sender
 from landing_core.base.wording import first_line, listed, quoted
 from landing_core.settings.columns import FACTS, Column
 from landing_core.settings.sql import Formula
-from landing_core.tables.bad_rows import NOT_THE_SUM, problem
+from landing_core.tables.bad_rows import HEADS_A_GROUP, NOT_THE_SUM, problem
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import Header, tidy
 from landing_core.tables.locate.headings import labels_of, title_values
@@ -151,8 +151,9 @@ class Inheritance:
         parsed, raw = typed.columns[reader.name], typed.rows.column(reader.place)
         # "N/A" is empty, but it is no "as above".
         has_own = (raw if raw.null_count() == parsed.cells.null_count() else evaluate(raw, trimmed(CELL))).is_not_null()
-        if typed.faults is not None:  # the cells of a faulty row mean nothing
-            said = evaluate(typed.faults, pl.when(CELL.is_not_null()).then(pl.lit("comes from a bad row above")))
+        if typed.faults is not None:  # the cells of a faulty row mean nothing, but a total names its group
+            is_faulty = ~CELL.str.ends_with(HEADS_A_GROUP)
+            said = evaluate(typed.faults, pl.when(is_faulty).then(pl.lit("comes from a bad row above")))
             parsed = replace(
                 parsed, complaints=said if parsed.complaints is None else said.fill_null(parsed.complaints)
             )

@@ -17,10 +17,11 @@ from landing_core.base.wording import quoted
 from landing_core.formats.columns import Matcher
 from landing_core.formats.grid import Grid, Row
 from landing_core.tables.account import Omission
-from landing_core.tables.bad_rows import ITS_TEXT
+from landing_core.tables.bad_rows import HEADS_A_GROUP, ITS_TEXT, NOT_DATA
 from landing_core.tables.locate import labels
+from landing_core.tables.locate.group_totals import GroupTotals
 from landing_core.tables.locate.header import Header
-from landing_core.tables.locate.screen import Screen, Suspect
+from landing_core.tables.locate.screen import Screen, Screened, Suspect
 from landing_core.tables.locate.totals import Figures, Tally, Totals, as_number, digits, sum_their_neighbours
 from landing_core.tables.selection import Selection, is_true
 from landing_core.tables.values.base import ColumnReader, Parsed, nulls
@@ -29,9 +30,10 @@ from landing_core.tables.values.base import ColumnReader, Parsed, nulls
 class Doubt(Enum):
     """What is said of a row that is neither surely data nor surely not."""
 
-    ODD = f"is not data: {ITS_TEXT} looks like a heading, a note or a wrong total"
-    BELOW = f"is not data: {ITS_TEXT} stands below the table, like a breakdown of its total or a second table"
-    SUM = f"is not data: {ITS_TEXT} looks like a total of the rows beside it"
+    ODD = f"{NOT_DATA}: {ITS_TEXT} looks like a heading, a note or a wrong total"
+    BELOW = f"{NOT_DATA}: {ITS_TEXT} stands below the table, like a breakdown of its total or a second table"
+    SUM = f"{NOT_DATA}: {ITS_TEXT} looks like a total of the rows beside it"
+    HEAD = f"{NOT_DATA}: {ITS_TEXT} {HEADS_A_GROUP}"
 
 
 Verdict = Omission | Doubt | None  # None: it is data
@@ -58,6 +60,9 @@ class RowClassifier:
         self._may_have_notes = self._may_have_totals and not grid.has_names
         self._is_all_data = grid.is_all_data or bool(options.record_type)
         self.totals = Totals(self._screen.numbers)
+        figures = [one.place for one in self._screen.numbers if self._may_have_totals]
+        words = [one.place for one in readers if not one.column.is_number]
+        self._group_totals = GroupTotals(grid.top[header.index + 1 :], words, figures)
         self._headings: list[str] = []
         self._has_numbers_for_ids = any(one.place == 0 and one.column.kind == "integer" for one in readers)
         self._has_bare_rows = False  # of data that have figures and nothing else
@@ -67,7 +72,7 @@ class RowClassifier:
     def sift(self, rows: Selection, parsed: Sequence[Parsed], is_even: bool, headings: Sequence[Selection]) -> Sifted:
         """Rows that are `is_even` have no odd text, bad cell or odd width. A total may repeat one of the `headings`."""
         columns = dict(zip(self._readers, parsed, strict=True))
-        is_plain = is_even and not self._other_table and len(rows)
+        is_plain = is_even and not self._other_table and len(rows) and not self._group_totals.are_likely
         if (
             self._is_all_data
             or not len(rows)
@@ -78,13 +83,16 @@ class RowClassifier:
         screened = self._screen.run(rows, columns)
         is_data = ~screened.is_blank & ~screened.is_suspect
         numbers = {str(reader.place): as_number(columns[reader].values) for reader in self._screen.numbers}
+        if heads := self._heads_of_groups(screened, numbers, rows.batch.is_last):
+            is_data.scatter(heads, False)  # for the sums, so that a grand total is checked against the rows alone
+            screened.is_suspect.scatter(heads, False)
         self.totals.start_batch(numbers)
         indexes = screened.is_suspect.arg_true().extend_constant(len(rows) - 1, 1)
         counts = is_data.cast(pl.Int64).cum_sum()[indexes].to_list()
         sums = {name: (v.fill_null(0) * is_data).cum_sum()[indexes].to_list() for name, v in numbers.items()}
         base = self.totals.so_far  # the earlier batches, and this one's suspects that turn out to be data
 
-        verdicts: dict[Verdict, list[int]] = defaultdict(list)
+        verdicts: dict[Verdict, list[int]] = defaultdict(list, {Doubt.HEAD: heads} if heads else {})
         last_odd, balances = None, []
         for nth, row in enumerate(screened.suspects(numbers)):
             row.is_set_apart |= last_odd == row.index - 1
@@ -119,6 +127,14 @@ class RowClassifier:
         return Sifted(
             is_data, doubts if has_doubts else None, {Omission.BLANK: screened.is_blank.arg_true(), **left_out}
         )
+
+    def _heads_of_groups(self, screened: Screened, numbers: dict[str, pl.Series], is_last: bool) -> list[int]:
+        if not self._group_totals.are_likely:
+            return []
+        indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
+        figures = {name: values[indexes] for name, values in numbers.items()}
+        found = self._group_totals.among(screened.cells[indexes], figures, self.totals.so_far.cents, is_last)
+        return indexes.gather(found).to_list()
 
     def _doubtful_balances(self, lines: Sequence[tuple[Suspect, Verdict]]) -> list[int]:
         """A ledger's one opening balance is its first entry. With a closing one beside it, neither is."""

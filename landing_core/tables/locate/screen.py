@@ -99,6 +99,10 @@ class Screened:
                 self._end, self.is_suspect = self._end - 1, self.is_suspect.scatter(self._last, True)
         self._known: dict[int, set[str]] = {}
 
+    @property
+    def has_label(self) -> pl.Series:
+        return self._traits["label"].is_not_null()
+
     def suspects(self, numbers: Mapping[str, pl.Series]) -> Iterator[Suspect]:
         indexes = self.is_suspect.arg_true()
         figures = {name: values[indexes].to_list() for name, values in numbers.items()}

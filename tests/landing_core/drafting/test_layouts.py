@@ -118,7 +118,7 @@ def test_a_grouped_report_gets_its_headings_and_is_filled_down(heading, is_first
     "content",
     [
         "Cheque,Payee,Amount\n101,Acme,1.00\n,Bolt,2.00\n,Cole,3.00\n102,Dart,4.00\n",
-        "Depot,Payee,Amount\nAyr,Acme,1.00\nAyr,Bolt,2.00\n,Cole,3.00\n,Dart,4.00\n",
+        "Depot,Payee,Amount\nAyr,Acme,1.00\nAyr,Bolt,2.50\n,Cole,3.00\n,Dart,4.00\n",
         "Depot,Payee,Amount\nAyr,Acme,1.00\nHull,Bolt,2.00\n,Cole,3.00\nYork,Dart,4.00\n",
         "Debit,Payee,Credit\n1.00,Acme,\n,Bolt,2.00\n,Cole,3.00\n4.00,Dart,\n",
         "Payee,Depot,Amount\nAcme,Ayr,1.00\nAcme,,2.00\nCole,,3.00\nDart,Hull,4.00\n",
@@ -430,8 +430,8 @@ def test_a_groups_total_above_its_rows_is_left_out(ending):
 
 def test_such_totals_are_pointed_out_where_no_column_tells_them_apart():
     lines = "Account,Amount\nAcme,30.35\nPens,10.10\nInk,20.25\nBolt,12.40\nNuts,5.15\nOil,7.25\n"
-    assert '"Acme" and "Bolt" add up the rows beneath them' in drafted(lines).toml()
-    assert "add up" not in drafted("Side,Amount\nDr,1.50\nCr,1.50\nDr,4.25\nCr,4.25\n").toml()
+    assert '"Bolt | 12.40" looks like the total of the rows beneath it' in drafted(lines).profile.proof.stop.message
+    assert len(proved("Side,Amount\nDr,1.50\nCr,1.50\nDr,4.25\nCr,4.25\n")[1]) == 4
 
 
 def test_a_profit_is_not_loaded_as_one_more_expense():
@@ -443,3 +443,84 @@ def test_a_profit_is_not_loaded_as_one_more_expense():
 def test_a_lone_opening_balance_that_lacks_a_reference_is_left_out():
     entries = "".join(f"2026-09-{14 + n},R{n},Rent,{n}.50\n" for n in range(1, 5))
     assert len(proved("Day,Ref,Text,Amount\n2026-09-14,,Opening balance,100.00\n" + entries)[1]) == 4
+
+
+ENTRIES = "2026-09-14,Rent,-100.10,,\n2026-09-14,Fees,20.25,,\n2026-09-13,Wages,-33.45,,\n2026-09-13,Sales,87.15,,\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Date,Text,Amount,,\n" + ENTRIES + ",,,Balance,1204.50\n",
+        "Date,Text,Amount,Label,Value\n,,,Kontostand,1204.50\n" + ENTRIES,
+        "Date,Text,Amount,Note,Balance\n" + ENTRIES + ",,,,1204.50\n",
+    ],
+)
+def test_a_balance_in_spare_columns_is_no_row(content):
+    draft, rows = proved(content)
+    assert [row[1] for row in rows] == ["Rent", "Fees", "Wages", "Sales"]
+    assert loaded(draft, content.replace("1204.50", "77.10") + "Total,,-26.15,,\n") == rows
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Ref,Day,Text,Amount\nA1,2026-09-14,Rent for the,9.10\n,,month of May,\nA2,2026-09-14,Fees,20.25\n"
+        "A3,2026-09-14,Oil,3.45\n",
+        "Day,Text,Amount\n2026-09-14,Rent,9.10\n2026-09-14,Fees,20.25\n2026-09-14,Oil,3.45\n,and filters,\n",
+    ],
+)
+def test_a_wrapped_line_is_neither_loaded_nor_dropped(content):
+    draft = drafted(content)
+    assert not draft.settings.keys() & {"footers", "skip", "where"}
+    assert "the rest of a cell above" in draft.profile.proof.stop.message
+
+
+REGIONS = "Region,Units,Sales\nNorth,12,100.50\nSouth,7,20.25\nEast,3,33.50\nWest,9,8.75\n"
+
+
+@pytest.mark.parametrize(
+    "notes",
+    ["Notes,,\n1,Figures are provisional,\n2,Excludes returns,\nContact,stats@acme.example,\n", "p,provisional,\n"],
+)
+def test_notes_under_a_table_are_no_rows_and_change_no_type(notes):
+    draft, rows = proved(f"{REGIONS},,\n{notes}")
+    assert (len(rows), types(draft)[1]) == (4, "integer")
+
+
+def test_a_footnote_that_is_numbered_as_the_rows_are_does_not_load():
+    lines = "No,Name,Amount\n1,Acme,9.10\n2,Bolt,20.25\n3,Cole,3.45\n4,Dart,6.15\n,,\n1,Figures are provisional,\n"
+    assert [problem.row for problem in drafted(lines).profile.proof.stop.rows] == [7]
+
+
+@pytest.mark.parametrize("thin", ["Hull,4,\n", ",,\nHull,4,\n", ",,\nHull,4,1.15\n", ",4,1.15\n"])
+def test_a_thin_row_is_still_a_row(thin):
+    assert len(proved(REGIONS + thin)[1]) == 5
+
+
+def test_only_a_person_turns_off_the_check_for_totals():
+    content = "Depot,Payee,Amount\nAyr,Acme,1.00\nAyr,Bolt,2.00\n,Cole,3.00\n,Dart,4.00\n"
+    assert 'footers = "none"' in drafted(content).profile.proof.stop.message
+    assert len(proved(content, footers="none")[1]) == 4
+
+
+def test_an_xml_parents_fields_go_with_its_rows():
+    def day(date, *rates):
+        return f'<Day date="{date}">{"".join(f"<Rate><Ccy>{one}</Ccy><Per>1.10</Per></Rate>" for one in rates)}</Day>'
+
+    root = '<Rates base="EUR" generated="2026-09-14T10:00:00" version="1" msgId="M1">{}</Rates>'
+    draft, rows = proved(root.format(day("2026-09-14", "USD", "GBP", "CHF")))
+    assert (list(draft.columns), rows[0][:3]) == (["base", "date", "ccy", "per"], ["EUR", "2026-09-14", "USD"])
+    later = loaded(draft, root.format(day("2026-09-15", "USD") + day("2026-09-16") + day("2026-09-17", "USD", "GBP")))
+    assert [row[1:3] for row in later] == [["2026-09-15", "USD"], ["2026-09-17", "USD"], ["2026-09-17", "GBP"]]
+
+
+def test_an_xml_list_of_one_is_read_as_the_longer_ones_are():
+    depots = '<Depot id="L"><Line sku="S1"/><Line sku="S2"/></Depot><Depot id="A"><Line sku="S1"/></Depot>'
+    assert proved(f"<Report>{depots}</Report>")[1] == [["L", "S1"], ["L", "S2"], ["A", "S1"]]
+
+
+def test_a_wrapper_that_only_describes_the_export_is_no_parent():
+    lines = '<Line sku="S1"/><Line sku="S2"/><Line sku="S3"/>'
+    draft, _ = proved(f'<Reply><Result status="ok" count="3">{lines}</Result></Reply>')
+    assert (draft.settings["records"], list(draft.columns)) == ("Reply/Result/Line", ["sku"])

@@ -394,3 +394,74 @@ def test_a_doubtful_row_is_quoted_without_the_cells_that_are_not_kept():
 
 def test_where_leaves_out_no_row_whose_cells_are_out_of_place():
     assert "too many" in stop(TEXT + "CN-4,VOID,x,1,2.00,2026-09-14\n", where="depot is distinct from 'VOID'").fact
+
+
+INVOICES = {"customer": "text", "invoice": "text", "amount": "decimal(12,2)"}
+PIVOT = "customer,invoice,amount\nAcme,,30.35\n,I1,10.10\n,I2,20.25\nBolt,,12.40\n,I3,5.15\n,I4,7.25\n"
+COMPACT = "customer,amount\nAcme,30.35\nPens,10.10\nInk,20.25\nBolt,12.40\nNuts,5.15\nOil,7.25\n"
+
+
+def columns_of(content):
+    return INVOICES if "invoice" in content[:30] else {"customer": "text", "amount": "decimal(12,2)"}
+
+
+@pytest.mark.parametrize(
+    ("content", "totals"),
+    [
+        (PIVOT, [2, 5]),
+        (PIVOT + "Grand Total,,42.75\n", [2, 5]),
+        (PIVOT.replace("\n,I1", "\nAcme,I1").replace("\n,I2", "\nAcme,I2"), [2, 5]),
+        (PIVOT.replace("Acme", "").replace("Bolt", ""), [2, 5]),
+        (PIVOT.replace("30.35", "30.36"), [2, 5]),
+        (PIVOT.replace("Acme", "North,,42.75\nAcme"), [2, 3, 6]),
+        (PIVOT.replace("Acme", "Abel,I0,4.44\nAcme"), [3, 6]),
+        (PIVOT.replace(",", ";").replace(".", ","), [2, 5]),
+        (PIVOT.replace("30.35", "(10.15)").replace("20.25", "(20.25)"), [2, 5]),
+        (PIVOT.partition("Bolt")[0], [2]),
+        (COMPACT, [2, 5]),
+        (COMPACT + "Cole,3.33\nTape,3.33\nGrand Total,46.08\n", [2, 5, 8]),
+        (COMPACT.replace("Acme", "North,42.75\nAcme"), [2, 3, 6]),
+    ],
+)
+def test_a_total_above_its_rows_with_no_label_is_a_bad_row(content, totals):
+    stopped = stop(content, columns_of(content))
+    assert [problem.row for problem in stopped.rows] == totals
+    assert "looks like the total of the rows beneath it" in stopped.message
+    assert "where = " in stopped.engineer
+
+
+def test_where_leaves_such_totals_out_and_the_grand_total_is_still_checked():
+    columns = INVOICES | {"customer": {"type": "text", "fill": "down"}}
+    got = rows(PIVOT + "Grand Total,,42.75\n", columns, where="invoice is not null")
+    assert [row[:2] for row in got] == [["Acme", "I1"], ["Acme", "I2"], ["Bolt", "I3"], ["Bolt", "I4"]]
+    assert "99.75" in stop(PIVOT + "Grand Total,,99.75\n", columns, where="invoice is not null").message
+    assert len(rows(PIVOT, INVOICES, footers="none")) == 6
+
+
+@pytest.mark.parametrize("content", [PIVOT, COMPACT])
+@pytest.mark.parametrize(("groups", "size"), [(60_000, 3), (500, 400)])
+def test_such_totals_are_known_in_every_batch(content, groups, size):
+    gap, lines = "," * (content is PIVOT), [content.partition("\n")[0]]
+    for group in range(groups):
+        cents = [1001 + (group * 31 + nth * 17) % 997 for nth in range(size)]
+        lines.append(f"The customer with the number {group:040},{gap}{sum(cents) / 100:.2f}")
+        lines += (f"{gap}Invoice {group:060}-{nth},{one / 100:.2f}" for nth, one in enumerate(cents))
+    table = read("\n".join([*lines, ""]), columns_of(content), bad_rows="skip")
+    assert (table.row_count, table.bad_row_count) == (groups * size, groups)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "customer,amount\nDr,30.35\nCr,10.10\nCr,20.25\nDr,12.40\nCr,5.15\nCr,7.25\n",
+        "customer,invoice,amount\nPaid,,30.35\nUsed,I1,10.10\nUsed,I2,20.25\nPaid,,12.40\nUsed,I3,5.15\nUsed,I4,7.25\n",
+        "customer,amount\nAcme,30\nPens,10\nInk,20\nBolt,70\nNuts,30\nOil,40\n",
+        "customer,amount\nGross,1204.57\nTax,240.91\nPaid,963.66\n",
+        "customer,invoice,amount\nAcme,,12.53\nBolt,I1,12.53\nCole,,7.19\nDart,I2,7.19\n",
+        "customer,invoice,amount\nAcme,,37.50\nBolt,I1,12.50\nCole,I2,25.00\n",
+        COMPACT.replace("12.40", "12.90"),
+        PIVOT.replace("12.40", "12.90"),
+    ],
+)
+def test_rows_that_balance_or_add_up_by_chance_are_data(content):
+    assert read(content, columns_of(content)).row_count == content.count("\n") - 1

@@ -1,0 +1,173 @@
+"""Find the totals that stand above their rows with no label, as a pivot table's do. Only their figures can tell."""
+
+import math
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, islice, pairwise
+
+import polars as pl
+
+from landing_core.formats.grid import Row
+from landing_core.formats.limits import TOP_ROWS
+
+_LEVELS = 3  # of groups within groups
+_FIRST_ROWS = 8  # among which the first such total must be
+_TRIED = 10_000  # rows, among which the totals must show themselves
+_MOST = 0.75
+# To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
+_ODDS, _LONG_ODDS = 100, 1000
+_NOT_OF_A_NUMBER = re.compile(r"[^-\d.]")
+
+Group = tuple[int, Sequence[int]]  # the index of a total, and the figures that it adds up
+
+
+def _rough_number(cell: str) -> float:
+    """Read a number by its digits, before its column has a type. Raises ValueError."""
+    if re.search(r",\d\d?\D*$", cell):
+        cell = cell.replace(".", "").replace(",", ".")
+    sign = -1 if "(" in cell or "-" in cell else 1
+    return sign * float(_NOT_OF_A_NUMBER.sub("", cell).strip("-"))
+
+
+class GroupTotals:
+    """Finds them in one sheet, batch by batch."""
+
+    def __init__(self, top: Sequence[Row], words: Sequence[int], numbers: Sequence[int]) -> None:
+        """`top` has the first rows under the header. They rule out most sheets at a glance."""
+        self._words = words
+        starts = [
+            index
+            for index, row in enumerate(top[:_FIRST_ROWS])
+            if (len(words) == 1 and index < _LEVELS) or not all(any(row[at : at + 1]) for at in words)
+        ]
+        self.are_likely = bool(words) and any(_may_head(top, index, at) for index in starts for at in numbers)
+        self._found: tuple[str, int] | None = None  # the column that is added up; and the one lacked, or the depth
+        self._seen = 0  # rows
+        self._open: list[int] = []  # the figures of a group that the last batch ended in
+
+    def among(
+        self, cells: pl.DataFrame, numbers: Mapping[str, pl.Series], cents: Mapping[str, float], is_last: bool
+    ) -> list[int]:
+        """Give the indexes of the totals among those rows."""
+        if not self._found and cells.height > _TRIED:
+            first = {name: values.head(_TRIED) for name, values in numbers.items()}
+            if not self.among(cells.head(_TRIED), first, cents, is_last=False):
+                return []
+            self._open, self._seen = [], 0
+        self._seen += cells.height
+        words = cells[:, self._words].rows()
+        for name in [self._found[0]] if self._found else numbers:
+            is_float = numbers[name].dtype.is_float()
+            figures = [round(one * 100) if is_float else one for one in numbers[name].fill_null(0)]
+            cent = 1 if is_float else int(cents[name])
+            if heads := self._lacking_a_cell(name, words, figures, cent, is_last):
+                return heads
+            if len(self._words) == 1 and (heads := self._like_their_rows(name, words, figures, is_last)):
+                return heads
+        self.are_likely = self._found is not None or self._seen < _TRIED
+        return []
+
+    def _lacking_a_cell(
+        self, name: str, words: Sequence[Row], figures: Sequence[int], cent: int, is_last: bool
+    ) -> list[int]:
+        """Find totals such as `Acme,,30.35` over `Acme,I1,10.10` and `Acme,I2,20.25`."""
+        for place in range(len(self._words)):
+            marks = [index for index, row in enumerate(words) if row[place] is None and figures[index]]
+            if not marks or self._found not in (None, (name, place)):
+                continue
+            runs = {mark: figures[mark + 1 : end] for mark, end in pairwise([*marks, len(figures)])}
+            unfinished = [] if is_last else [runs.popitem()[0]]
+            filled = [(mark, run) for mark, run in runs.items() if any(run)]
+            groups = [(mark, own) for mark, run in filled if (own := _added_up(figures[mark], run, cent))]
+            stand_below = figures[marks[0]] == sum(figures[: marks[0]])
+            if self._found or (
+                not stand_below and len(groups) >= _MOST * len(filled) and _are_totals(groups, words, figures, _ODDS)
+            ):
+                self._found = name, place
+                outer = [mark for mark, run in runs.items() if not run and mark + 1 < len(figures)]
+                return sorted([*outer, *(mark for mark, _ in groups), *unfinished])
+        return []
+
+    def _like_their_rows(self, name: str, words: Sequence[Row], figures: Sequence[int], is_last: bool) -> list[int]:
+        """Find totals such as `Acme,30.35` over `Pens,10.10` and `Ink,20.25`, if all the rows fall into such groups."""
+        places = [index for index, figure in enumerate(figures) if figure and words[index][0]]
+        own, carried = [*self._open, *(figures[index] for index in places)], len(self._open)
+        for depth in [-self._found[1]] if self._found else range(_LEVELS, 0, -1):
+            groups: list[Group] = []
+            start = 0
+            while depth > 0 and start < len(own) and (end := _end_of_group(own, start, depth, groups)):
+                start = end
+            is_whole = len(own) - start <= (len(groups) > 1) or not is_last  # a trailer may follow
+            names = [words[index] for index in places]
+            if self._found or (start and is_whole and _are_totals(groups, names, own, _LONG_ODDS)):
+                self._found, self._open = (name, -depth), own[start:]
+                heads = {at for at, _ in groups} | ({*range(start, start + depth)} if not is_last else set())
+                return [places[at - carried] for at in sorted(heads) if carried <= at < len(own)]
+        return []
+
+
+def _may_head(top: Sequence[Row], index: int, place: int) -> bool:
+    """Tell whether a row's figure is about the sum of the next ones, or more than that of all that can be seen."""
+
+    def figures() -> Iterator[float]:
+        for row in islice(top, index, None):
+            try:
+                yield _rough_number(row[place] or "")
+            except (ValueError, IndexError):
+                yield 0
+
+    below = figures()
+    if not (stated := next(below)):
+        return False
+    total = 0.0
+    for total in accumulate(below):
+        if math.isclose(total, stated, rel_tol=1e-3):
+            return True
+        if abs(total) > 3 * abs(stated):
+            return False
+    return len(top) > TOP_ROWS // 2 and 0 < total / stated < 1
+
+
+def _added_up(stated: int, run: Sequence[int], cent: int) -> Sequence[int]:
+    """Give the rows that a figure is the sum of: all, within their rounding, or else the first of them."""
+    if abs(stated - sum(run)) <= cent * min(len(run) // 2, 3 * math.isqrt(len(run))):
+        return run
+    return next((run[:count] for count, total in enumerate(accumulate(run), 1) if total == stated), ())
+
+
+def _end_of_group(figures: Sequence[int], start: int, depth: int, groups: list[Group]) -> int:
+    """Find where the rows under a total end, and note it and the totals within it. 0 if it is no total."""
+    parts, total, at = [], 0, start + 1
+    while 0 < at < len(figures):
+        parts.append(figures[at])
+        total += figures[at]
+        at = _end_of_group(figures, at, depth - 1, groups) if depth > 1 else at + 1
+        if at and total == figures[start]:
+            groups.append((start, parts))
+            return at
+    return 0
+
+
+def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence[int], odds: int) -> bool:
+    """Rule out sums by chance, and entries that balance, as a debit does its credits."""
+    several = [(head, parts) for head, parts in groups if sum(map(bool, parts)) > 1]
+    if not several:
+        return False
+    unit = math.gcd(*(figure for _, parts in several for figure in parts))
+    chances = (
+        sum(map(abs, parts)) / len(parts) / max(unit, 2 * abs(figures[head] - sum(parts))) for head, parts in several
+    )
+    if sum(math.log(chance) for chance in chances) + (odds == _ODDS) * len(several) < math.log(odds):
+        return False
+    heads = [head for head, _ in groups]
+    differing = [
+        {(place, own) for place, (own, its) in enumerate(zip(*words[head : head + 2], strict=True)) if own and its}
+        - set(enumerate(words[head + 1]))
+        for head in heads
+    ]
+    if len(heads) > 1:  # each may bear its group's name, but a word that they all have is their type
+        return max(map(len, differing)) < 2 and not set.intersection(*differing)
+    filled = list(filter(None, words[heads[0]]))
+    if len(filled) == len(words[0]):
+        return len(several[0][1]) > (_FIRST_ROWS if re.search("[0-9]", filled[0]) else 2)  # it may be an id
+    return not differing[0] or len(filled) == 1
