@@ -9,6 +9,7 @@ from functools import lru_cache
 from landing_core.base.currencies import CURRENCY
 from landing_core.base.months import MONTHS
 from landing_core.formats.grid import Row
+from landing_core.tables.locate import periods
 from landing_core.tables.values.base import PADDING
 
 Cells = Sequence[str]  # of one row, without their padding
@@ -25,12 +26,6 @@ _DATE = re.compile(
 )
 _CODE = re.compile(r"\S*[\d@]\S*")
 _NOTHING = re.compile(r"(?i)null|n/a|n\.a\.|nan|[-–—]+|")
-_PERIOD = re.compile(
-    r"(?i)(?:(?:19|20)\d\d[-/ ]?)?(?:w|wk|week|kw|q|p)[ -]?\d\d?(?:[-/ ]+(?:19|20)?\d\d)?"
-    r"|(?:fy ?)?(?:19|20)\d\d(?:[-/]\d\d)?|\d\d?[-/.](?:19|20)\d\d|\d\d?/\d\d?|\d\d\.\d\d\."
-    rf"|(?:\d\d?[-. ]*|(?:19|20)\d\d[- ])?(?:{_MONTH})\.?(?:[-/ ']*(?:19|20)?\d\d)?"
-    r"|(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?(?: [\d/.-]+)?"
-)
 _ALIKE = str.maketrans("012345678", "9" * 9)  # a cell's kind does not turn on which digits it has
 _MOST = 0.7
 
@@ -68,8 +63,7 @@ def filled(row: Cells) -> list[str]:
 
 
 def is_period(header: str) -> bool:
-    """Know a header that is itself a value: a day, a week, a month or a year."""
-    return kind_of(header) is CellKind.DATE or bool(_PERIOD.fullmatch(header))
+    return kind_of(header) is CellKind.DATE or periods.is_period(header)
 
 
 def kinds_of(row: Cells) -> list[CellKind]:

@@ -16,16 +16,13 @@ from landing_core.settings.reading import ReadOptions
 from landing_core.tables.bad_rows import HEADS_A_GROUP, NOT_THE_SUM, BadRows
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import CellShape, Header, as_params, some, tidy
+from landing_core.tables.locate.periods import is_period
 
 _QUOTED_IN_A_MESSAGE = 3
 _CLOSE = 0.8
+_VALUES = (CellShape.NUMBER, CellShape.DATE)
 # Debit and credit, thousands and millions, pence and cents: as a unit, these would be dropped.
 _CHANGES_THE_NUMBER = re.compile("[SHDCM]|(?i:k|mn|mio|bn|tsd|db|cd|af|bij|p|ct)")
-_PERIOD = re.compile(
-    r"(?i)(?:(?:w|wk|week|kw|q|p|m|fy)[ -]?)?\d[\d\W]*|\d{4}[ -]?[wq]\d+"
-    r"|(?:mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)"
-    r"(?:[a-z]{0,6}day|[a-z]{0,3}(?:ry|ber|ch|il|ust)|[ety])?\b[\d\W]*"
-)
 
 
 def near_miss(column: str, headers: Sequence[str]) -> str | None:
@@ -118,13 +115,13 @@ def _shapes_that_lack(
                 "record_types",
                 f"If its lines are records of several types, set record_type = {kind}, and each column's at.",
             )
-        if all(any(CellShape.of(cell) in (CellShape.NUMBER, CellShape.DATE) for cell in row) for row in filled[:5]):
+        if all(any(CellShape.of(cell) in _VALUES for cell in row) for row in filled[:5]):
             yield "no_header", "If it never has a header, set header_row = 0, or give each column its place with at."
         return
-    periods = [cell for cell in header.unused() if CellShape.of(cell) is CellShape.DATE or _PERIOD.fullmatch(cell)]
+    periods = [cell for cell in header.unused() if CellShape.of(cell) in _VALUES or is_period(cell)]
     if len(periods) > 1 and not options.unpivot:
         names = ["day", "quantity"]
-        if len(missing) == 2 and not any(map(_PERIOD.fullmatch, missing)):
+        if len(missing) == 2 and not any(map(is_period, missing)):
             names = sorted(missing, key=lambda name: options.columns[name].is_number)
         setting = f"unpivot = {{ names = {_text(names[0])}, values = {_text(names[1])} }}"
         yield "cross_tab", f"If it is a cross-tab, whose headers are values, set {setting}."

@@ -28,6 +28,11 @@ _LENGTHS = [
         rf"{_YEAR}|fy",
     )
 ]
+# Periods whose length is in doubt: 09/26 is a day or a month, and P1 a month or four weeks.
+_OF_NO_LENGTH = re.compile(
+    _in_a_year(r"[pq][ -]?\d\d?") + rf"|\d\d?/\d\d?|\d\d\.\d\d\.|\d\d?[-. ]*{_MONTH}(?:[-/ ']*(?:19|20)?\d\d)?",
+    re.IGNORECASE,
+)
 _MEASURED = re.compile(r"(\S{1,20}(?: [\d'/.-]{1,10})?) ([^\W\d].*)")
 _MONTHLY = 3  # of those, from 1
 
@@ -45,6 +50,11 @@ class Heading(NamedTuple):
 
 def _length(header: str) -> int:
     return next((nth for nth, one in enumerate(_LENGTHS, 1) if one.fullmatch(header[:40])), 0)
+
+
+def is_period(header: str) -> bool:
+    """Know a header that is itself a value: a day, a week, a month, a quarter or a year."""
+    return bool(_length(header) or _OF_NO_LENGTH.fullmatch(header[:40]))
 
 
 def longer_periods(headers: Collection[str]) -> set[str]:

@@ -9,6 +9,7 @@ from landing_core.base.problems import FileProblem
 from landing_core.drafting.sample import drafts_from_file
 from tests.landing_core.drafting.samples import drafted, loaded, proved, types
 from tests.landing_core.formats.test_workbooks import xlsx
+from tests.landing_core.tables.reading import stop
 from tests.test_recipes import workbook
 
 TABLE = "Date,Depot,Amount\n2026-09-14,Leeds,12.50\n2026-09-15,Ayr,-3.00\n"
@@ -524,3 +525,14 @@ def test_a_wrapper_that_only_describes_the_export_is_no_parent():
     lines = '<Line sku="S1"/><Line sku="S2"/><Line sku="S3"/>'
     draft, _ = proved(f'<Reply><Result status="ok" count="3">{lines}</Result></Reply>')
     assert (draft.settings["records"], list(draft.columns)) == ("Reply/Result/Line", ["sku"])
+
+
+@pytest.mark.parametrize(
+    "headers",
+    ["FY24,FY25,FY26", "Quarter 1,Quarter 2,Quarter 3", "P1,P2,P3", "14 Sep,15 Sep,16 Sep", "Mai,Juni,Juli", "W37,W38"],
+)
+def test_a_draft_and_the_advice_know_the_same_periods(headers):
+    count = headers.count(",") + 1
+    content = f"Depot,{headers}\nLeeds{',12' * count}\nAyr{',7' * count}\n"
+    assert len(proved(content)[1]) == 2 * count
+    assert stop(content, {"depot": "text", "period": "text", "value": "integer"}).code == "cross_tab"
