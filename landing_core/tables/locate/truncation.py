@@ -10,7 +10,7 @@ from landing_core.base.outcomes import Reason
 from landing_core.base.problems import ask_sender
 from landing_core.base.wording import quoted
 from landing_core.formats.grid import OPEN_QUOTE, Grid
-from landing_core.settings.columns import Span, span_of
+from landing_core.settings.columns import Column, Span, span_of
 from landing_core.settings.reading import ReadOptions
 from landing_core.tables.bad_rows import problem, without
 from landing_core.tables.locate.header import Header
@@ -99,7 +99,7 @@ class LineLengths:
             pl.when(overflow).then(pl.lit(_OVERFLOWS.format(name, *span_of(column.at))))
             for name, column in options.cell_columns.items()
             if column.at and column.is_number and not column.map
-            for overflow in _overflows(span_of(column.at), taken)
+            for overflow in (*_overflows(span_of(column.at), taken), *_shifts(span_of(column.at), column, spans))
         ]
 
     def complaints(self, rows: Selection) -> pl.Series | None:
@@ -149,13 +149,36 @@ def _overflows(span: Span, taken: Sequence[Span]) -> Iterator[pl.Expr]:
             is_free = CELL.str.slice(max(edge + 2 * step - 1, 0), 1).is_in(["", " "])
             yield is_sign & (is_sign | is_gap).all() & (is_gap.any() | (is_free & is_filled))
             yield is_filled & beside.is_in([*"0123456789.,-"]) & ((is_gap & ~is_filled).mean() >= 0.5)
-    if span.first < span.last and not any(one.first <= span.last + 1 <= one.last for one in taken):
-        # The place ends at a decimal point, as when a field before it was widened on every line.
-        yield CELL.str.slice(span.last - 2, 4).str.contains(r"[0-9]\.[0-9]")
     if not any(one.first <= span.last + 2 and span.last < one.last for one in taken):
         after = CELL.str.slice(span.last, 4)
         is_side = after.str.contains(r"^ ?(?:CR|DR)(?: |$)")
         yield is_side & (is_side | (after.str.head(2).str.strip_chars() == "")).all()
+
+
+def _shifts(span: Span, column: Column, spans: Sequence[tuple[Span, Column]]) -> Iterator[pl.Expr]:
+    """Mark the lines whose number goes on past its place, as when a field before it was widened.
+
+    The next field may just as well start with a digit, so something else must show that the line has moved.
+    """
+    beside = next((one for place, one in spans if place.first <= span.last + 1 <= place.last), None)
+    if span.first == span.last or (beside and beside.kind != "text"):  # another value would not be read
+        return
+    own, after = CELL.str.slice(span.first - 1, span.last - span.first + 1), CELL.str.slice(span.last, 6)
+    if not beside:
+        yield CELL.str.slice(span.last - 2, 4).str.contains(r"[0-9]\.[0-9]")
+    if (scale := column.size[1] if column.kind == "decimal" else 2 * (column.kind == "float")) > 1:
+        for kept, lost in {(0, 2), (1, 1), (scale - 1, 1)}:  # it lacks its last places
+            yield own.str.contains(rf"[0-9][.,][0-9]{{{kept}}}$") & after.str.contains(rf"^[0-9]{{{lost}}}(?:\D|$)")
+        lacks_mark = own.str.contains("^ +-?[0-9,]*$") & after.str.contains("^[0-9]{0,3}[.,][0-9]{2}")
+        yield lacks_mark & (lacks_mark.all() | (own.str.contains("[.,]").mean() >= 0.5))
+    # Whole digits: the other lines have a gap there; or all go on, and one has none left or a text starts as late.
+    starts = [at.first - 1 for at, one in spans if one.kind == "text"]
+    for by in (1, 2):
+        goes_on = own.str.contains("^ +-?[0-9]*$") & after.str.contains(rf"^[0-9]{{{by}}}(?: |$)")
+        are_late = (CELL.str.slice(start, by + 1).str.contains(rf"^ {{{by}}}\S").all() for start in starts)
+        is_shown = pl.any_horizontal(~own.str.contains("[0-9]").all(), *are_late)
+        has_gap = after.str.head(by + 1).str.strip_chars() == ""
+        yield goes_on & ((goes_on.all() & is_shown) | ((has_gap.mean() >= 0.5) & pl.lit(not beside)))
 
 
 def check_ending(

@@ -70,3 +70,43 @@ def test_lines_that_are_skipped_may_follow_the_trailer():
 @pytest.mark.parametrize("more", [2, 3])
 def test_a_place_that_ends_at_a_decimal_point_loses_no_pence(more):
     assert "amount just outside its place" in stop(f"Gas {' ' * more}       50.25\n" * 3, COLUMNS).fact
+
+
+@pytest.mark.parametrize("more", [1, 2, 3, 4, 5])
+@pytest.mark.parametrize("moved", [[1], [0, 1, 2]], ids=["one line", "all"])
+@pytest.mark.parametrize("has_unit", [False, True])
+def test_an_amount_that_has_moved_loses_no_digit(more, moved, has_unit):
+    columns = COLUMNS | ({"unit": {"type": "text", "at": "17-30"}} if has_unit else {})
+    ends = [("150.25", "GBP"), ("345.17", "euros"), ("207.05", "US dollars")]
+    lines = (f"Gas {' ' * more * (nth in moved)}{amount:>12}{unit}\n" for nth, (amount, unit) in enumerate(ends))
+    assert [bad.row - 1 for bad in stop("".join(lines), columns).rows] == moved
+
+
+COUNTS = {
+    "name": {"type": "text", "at": "1-4"},
+    "count": {"type": "integer", "at": "5-10"},
+    "note": {"type": "text", "at": "14-30"},
+}
+
+
+@pytest.mark.parametrize(
+    ("lines", "bad"),
+    [
+        (["Gas    120   a", "Acme    345   bb", "Oil     17   ccc"], [2]),
+        (["Gas     120   a", "Acme    345   bb", "Oil      17   ccc"], [1, 2, 3]),
+        (["Gas     120", "Acme      7", "Oil      17"], [1, 2, 3]),
+    ],
+    ids=["one line", "a text is as late", "one digit"],
+)
+def test_nor_does_a_whole_number(lines, bad):
+    problem = stop("\n".join([*lines, ""]), COUNTS)
+    assert [one.row for one in problem.rows] == bad
+    assert "count just outside its place" in problem.fact
+
+
+@pytest.mark.parametrize("ends", [("1  a", "7  b"), (" 5 a", "12 b"), ("20260914", "20260915"), (" 9.50", "12.50")])
+@pytest.mark.parametrize("kind", ["integer", "decimal(12,2)"])
+def test_an_undeclared_number_may_touch_a_whole_one(ends, kind):
+    columns = {"name": COUNTS["name"], "count": {"type": kind, "at": "5-10"}}
+    got = rows(f"Gas    120{ends[0]}\nAcme   345{ends[1]}\n", columns)
+    assert [float(row[1]) for row in got] == [120, 345]
