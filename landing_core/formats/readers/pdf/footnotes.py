@@ -32,7 +32,7 @@ class Footnotes:
         last_row = max(plain, default=-1)
         for at, (one, mark) in enumerate(zip(lines, marks, strict=True)):
             if mark and at > last_row and self._kinds:
-                is_footnote = self._is_footnote(page, one.line, mark, len(layout.columns))
+                is_footnote = self._is_footnote(page, one, mark, len(layout.columns))
                 if is_footnote is None and not is_skipped(one.line):
                     raise stray_text(page, one.line.phrases[0], "could start a row, or a footnote")
                 if is_footnote is not False:
@@ -50,9 +50,9 @@ class Footnotes:
             is_smaller or (line.text[0].islower() and not lines[0].line.text[0].islower())
         )
 
-    def _is_footnote(self, page: Page, line: Line, found: re.Match[str], width: int) -> bool | None:
+    def _is_footnote(self, page: Page, placed: PlacedLine, found: re.Match[str], width: int) -> bool | None:
         """Judge a line that starts with a mark. None if it could be either."""
-        kind = found.lastgroup or ""
+        line, kind = placed.line, found.lastgroup or ""
         mark, is_a_cell = found[kind], found[0].endswith("\t")
         words = line.text[found.end() :]
         if kind == "number" and (len(mark) > 2 or " " not in words):
@@ -66,7 +66,7 @@ class Footnotes:
             return True
         if not is_a_cell:
             return kind != "number" and (found[0].endswith(" ") or words.count(" ") > 1)
-        if kind != "number" and width > 2:
+        if not placed.is_anchor or (kind != "number" and width > 2):
             return True
         return None if words.count(" ") > 1 and (kind != "number" or mark in ("1", "a")) else False
 

@@ -25,6 +25,7 @@ def small(y, mark, text):
         ("", ["a)|Closed on Mondays"]),
         ("*", [((50, 300), "* Closed on Mondays|† Moved in May")]),
         ("", small(720, "1", "Closed on Mondays")),
+        ("", [((50, 62), "1|Closed on Mondays, and on the other days when the depot is shut for holidays")]),
         ("", ["Note 1|Closed on Mondays"]),
     ],
 )
