@@ -77,7 +77,10 @@ def connected(source: SqlSource) -> Iterator[SourceDatabase]:
     address = Address.of("" if scheme_of(url) == "sqlite" else url)
     password = source.password.get_secret_value() if source.password else address.password
     try:
-        with _engine(source, address, password).connect() as connection:
+        engine = _engine(source, address, password)
+        if engine.dialect.driver == "pymysql":
+            sa.event.listen(engine, "close", _forget_unread_rows)
+        with engine.connect() as connection:
             try:
                 if connection.dialect.name in ("postgresql", "mysql"):
                     connection.exec_driver_sql("SET TRANSACTION READ ONLY")
@@ -94,6 +97,12 @@ def connected(source: SqlSource) -> Iterator[SourceDatabase]:
             raise SignInRefused(f"{place_of(source)} refused the sign-in: {said}.") from None
         advice = " If the query is merely slow, raise `timeout`." if "timed out" in said else ""
         raise Unavailable(f"{place_of(source)} could not be read: {said}.{advice}") from None
+
+
+def _forget_unread_rows(connection: Any, _record: object) -> None:
+    """Keep PyMySQL's cursor from reading the rest of its rows off the closed socket when it is collected."""
+    if result := getattr(connection, "_result", None):
+        result.unbuffered_active = False
 
 
 def _words_of(error: BaseException) -> str:

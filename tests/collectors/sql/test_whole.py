@@ -1,5 +1,6 @@
 """A table or query that is read whole, and what is said when it cannot be."""
 
+import gc
 import socket
 import sqlite3
 from contextlib import closing
@@ -9,6 +10,8 @@ from decimal import Decimal
 import polars as pl
 import pytest
 
+from feeddock_collectors.sql.database import connected
+from feeddock_collectors.sql.settings import SqlSource
 from landing_core.base.errors import UsageError
 from tests.collectors.files.partner import Ours
 from tests.harness import feed
@@ -131,6 +134,19 @@ def test_doctor_names_the_columns_and_what_is_wrong(shop):
     assert 'no table "nothing"' in shop.loading("upsert", table="nothing").failure()
     twice = shop.loading("snapshot", table=None, cursor=None, query="select id, id from orders")
     assert '"id" twice' in twice.failure()
+
+
+@pytest.mark.parametrize("server", ["mariadb"])
+def test_rows_that_are_left_unread_raise_nothing_later(shop, monkeypatch):
+    monkeypatch.setattr("feeddock_collectors.sql.database.ROWS_AT_ONCE", 2)
+    monkeypatch.setattr("sys.unraisablehook", (unraised := []).append)
+    shop.write(*((key, "new") for key in range(20)))
+    with connected(SqlSource(kind="sql", url=shop.url, table="orders")) as database:
+        frames = database.frames()
+        assert next(frames).height == 2
+    del database, frames
+    gc.collect()
+    assert unraised == []
 
 
 def test_a_wrong_password_is_one_line_and_is_known_as_refused(shop, request):
