@@ -6,27 +6,22 @@ import time
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from landing_core.base.silence import Silence as Silence
+from landing_core.base.silence import Watch
+
 if TYPE_CHECKING:
     import psycopg
 
 T = TypeVar("T")
 
-QUIET_SECONDS = 10.0  # without an answer, after which a second connection asks what the first is doing
-
-_LONGEST_STATEMENT = 3600  # seconds. A server process that is stopped in mid-statement still looks busy.
 # A session that waits for us while we wait for it has lost its connection, or is being sent rows slowly.
-_IS_WORKING = """
-    SELECT 1 FROM pg_stat_activity WHERE application_name = %s AND CASE
-        WHEN state <> 'active' THEN state_change > now() - interval '2 seconds'
-        ELSE wait_event_type IS DISTINCT FROM 'Client' OR query_start > now() - interval '60 seconds' END
-"""
+IS_BUSY = """CASE
+    WHEN state <> 'active' THEN state_change > now() - interval '2 seconds'
+    ELSE wait_event_type IS DISTINCT FROM 'Client' OR query_start > now() - interval '60 seconds' END"""
+_IS_WORKING = f"SELECT 1 FROM pg_stat_activity WHERE application_name = %s AND {IS_BUSY}"
 
 
-class Silence(Exception):
-    """The server has stopped answering."""
-
-
-class SilenceWatch:
+class SilenceWatch(Watch):
     """Watches one connection, which it finds on the server by the name that `settings` gives it."""
 
     def __init__(self, conninfo: str, application: str = "feeddock") -> None:
@@ -38,32 +33,16 @@ class SilenceWatch:
         """SQL for the start of each transaction. It also keeps a frozen process from holding its locks."""
         return f"SET LOCAL application_name = '{self._name}'; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 
-    def started(self) -> Callable[[], None]:
-        """Give a function to call now and then while an answer is awaited. It raises once none will come."""
-        began = last_sign = time.monotonic()
-        doubts = 0
-
-        def check() -> None:
-            nonlocal last_sign, doubts
-            now = time.monotonic()
-            if doubts:  # the answer has had one more chance to arrive since
-                raise Silence(f"timed out, with no answer for {now - began:.0f} seconds")
-            if now - last_sign > QUIET_SECONDS:
-                doubts += now - began > _LONGEST_STATEMENT or not self._is_working()
-                last_sign = time.monotonic()
-
-        return check
-
-    def _is_working(self) -> bool:
+    def _is_working(self, seconds: float) -> bool:
         import psycopg
 
         def check_deadline() -> None:
             if time.monotonic() > deadline:
                 raise Silence
 
-        deadline = time.monotonic() + QUIET_SECONDS
+        deadline = time.monotonic() + seconds
         try:
-            probe = connect(self._conninfo, lambda: check_deadline, autocommit=True, connect_timeout=int(QUIET_SECONDS))
+            probe = connect(self._conninfo, lambda: check_deadline, autocommit=True, connect_timeout=int(seconds))
         except psycopg.OperationalError as error:
             return "too many" in str(error) or "connection slots" in str(error)
         try:

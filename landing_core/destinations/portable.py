@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from math import ceil
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 import sqlalchemy as sa
@@ -24,13 +24,17 @@ from sqlalchemy.sql.compiler import DDLCompiler
 from sqlalchemy.types import TypeEngine
 
 from landing_core.base.errors import Unavailable, UsageError
+from landing_core.base.silence import Silence
 from landing_core.base.wording import first_line
 from landing_core.destinations.base import Load, RowsRefused, TableLocked
 from landing_core.destinations.schema import TIMESTAMP, Schema, TableName
 from landing_core.destinations.sql.database import CONNECT_SECONDS, Condition, Database, Query, Statement
 from landing_core.destinations.sql.destination import SqlDestination
+from landing_core.destinations.watched_connection import WatchedConnection
 from landing_core.settings.address import Address
 from landing_core.settings.feed import Feed
+
+T = TypeVar("T")
 
 _KEY_CHARACTERS = 255
 _ROWS_AT_ONCE = 5000
@@ -87,7 +91,7 @@ def _limit_the_wait(_dialect: object, _record: object, _args: object, options: d
 
 
 class Portable(Database):
-    errors = (SQLAlchemyError, NotImplementedError)  # the second from a dialect, as one that has no schemas
+    errors = (SQLAlchemyError, Silence, NotImplementedError)  # the last from a dialect, as one that has no schemas
     has_transactional_ddl = False
 
     def __init__(self, url: str) -> None:
@@ -116,7 +120,7 @@ class Portable(Database):
         return "mariadb" if getattr(self.dialect, "is_mariadb", False) else self.dialect.name.partition(".")[0]
 
     def _connect(self) -> None:
-        self._connection = self._engine.connect()
+        self._connection = WatchedConnection(self._engine)
         self.default_schema = self.dialect.default_schema_name or ""
         self._lock_rows: set[str] = set()
 
@@ -131,7 +135,7 @@ class Portable(Database):
             self.query(sa.select(sa.literal_column("1")))  # which shows whether the connection still works
 
     def _commit(self) -> None:
-        self._connection.commit()
+        self._connection.call(sa.Connection.commit)
 
     def prepare_for_ddl(self) -> None:
         self._commit()
@@ -170,30 +174,36 @@ class Portable(Database):
         try:
             work()
         except DBAPIError:
-            self._connection.rollback()
+            self._connection.call(sa.Connection.rollback)
             if not is_done():
                 raise
 
     # Rows
 
     def fetch(self, sql: str) -> Sequence[Sequence[Any]]:
-        return self._connection.exec_driver_sql(sql).all()
+        return self._connection.call(lambda connection: connection.exec_driver_sql(sql).all())
 
     def run(self, sql: str) -> None:
-        self._connection.exec_driver_sql(sql)
+        self._connection.call(lambda connection: connection.exec_driver_sql(sql).close())
 
     def query(self, statement: Query) -> Sequence[Sequence[Any]]:
-        return self._connection.execute(statement).all()
+        return self._connection.call(lambda connection: connection.execute(statement).all())
 
     def execute(self, statement: Statement) -> None:
-        self._connection.execute(statement)
+        self._send(statement)
+
+    def _send(self, statement: sa.Executable, rows: Sequence[dict[str, Any]] | None = None) -> None:
+        self._connection.call(lambda connection: connection.execute(statement, rows).close())
+
+    def _inspect(self, ask: Callable[[sa.Inspector], T]) -> T:
+        return self._connection.call(lambda connection: ask(sa.inspect(connection)))
 
     def insert(self, table: TableName, rows: pl.DataFrame) -> None:
         definition = self._definition(table, rows.schema)
         rows = rows.rename(dict(zip(rows.columns, definition.c.keys(), strict=True)))
         rows = rows.with_columns(pl.col(TIMESTAMP).dt.replace_time_zone(None))
         for piece in rows.iter_slices(_ROWS_AT_ONCE):
-            self._connection.execute(definition.insert(), piece.to_dicts())
+            self._send(definition.insert(), piece.to_dicts())
 
     def clause(self, table: TableName, columns: Iterable[str]) -> sa.TableClause:
         named = (sa.Column(self._identifier(name), sa.types.NullType, key=name) for name in columns)
@@ -220,18 +230,20 @@ class Portable(Database):
     # Tables
 
     def columns(self, table: TableName) -> dict[str, pl.DataType | None]:
-        inspector, schema = sa.inspect(self._connection), self._schema(table)
-        if (table.schema != self.default_schema and not inspector.has_schema(table.schema)) or not inspector.has_table(
-            table.name, schema
-        ):
-            return {}
-        found = {column["name"]: _dtype(column["type"]) for column in inspector.get_columns(table.name, schema)}
+        def reflected(inspector: sa.Inspector) -> dict[str, pl.DataType | None]:
+            has_schema = table.schema == self.default_schema or inspector.has_schema(table.schema)
+            if not (has_schema and inspector.has_table(table.name, schema)):
+                return {}
+            return {column["name"]: _dtype(column["type"]) for column in inspector.get_columns(table.name, schema)}
+
+        schema = self._schema(table)
+        found = self._inspect(reflected)
         if self._kind in _LIKE_MYSQL:  # whose reflection leaves a name as it was escaped
             return {name.replace("``", "`"): dtype for name, dtype in found.items()}
         return found
 
     def indexes(self, table: TableName) -> dict[str, list[str]]:
-        found = sa.inspect(self._connection).get_indexes(table.name, self._schema(table)) if self.needs_indexes else ()
+        found = self._inspect(lambda it: it.get_indexes(table.name, self._schema(table))) if self.needs_indexes else ()
         return {index["name"] or "": [name or "" for name in index["column_names"]] for index in found}
 
     def version(self) -> str:
@@ -242,19 +254,19 @@ class Portable(Database):
 
     def create_schema(self, schema: str) -> None:
         def exists() -> bool:
-            return schema == self.default_schema or sa.inspect(self._connection).has_schema(schema)
+            return schema == self.default_schema or self._inspect(lambda it: it.has_schema(schema))
 
         if not exists():
-            self._unless_done(lambda: self._connection.execute(CreateSchema(schema)), exists)
+            self._unless_done(lambda: self._send(CreateSchema(schema)), exists)
 
     def create_table(
         self, table: TableName, schema: Schema, keys: Collection[str] = (), primary_key: Collection[str] = ()
     ) -> None:
         statement = CreateTable(self._definition(table, schema, keys, primary_key))
-        self._unless_done(lambda: self._connection.execute(statement), lambda: self.columns(table))
+        self._unless_done(lambda: self._send(statement), lambda: self.columns(table))
 
     def drop_table(self, table: TableName) -> None:
-        self._connection.execute(DropTable(self._definition(table, {})))
+        self._send(DropTable(self._definition(table, {})))
 
     def add_column(self, table: TableName, name: str, dtype: pl.DataType, is_key: bool = False) -> None:
         self._alter(table, "ADD {} {}", name, self._type(dtype, is_key))
@@ -275,18 +287,18 @@ class Portable(Database):
             is_empty = not self.query(sa.select(values).where(values.is_not(None)).limit(1))
             self.retype(table, name, pl.String(), is_key=True, is_empty=is_empty)
         index = sa.Index(f"feeddock_{purpose}_{secrets.token_hex(6)}", *self._definition(table, columns).c)
-        self._connection.execute(CreateIndex(index))
+        self._send(CreateIndex(index))
 
     def _unbounded_texts(self, table: TableName, columns: Schema) -> list[str]:
         texts = [name for name, dtype in columns.items() if dtype == pl.String and self._kind not in _INDEXING_ANY_TEXT]
-        found = sa.inspect(self._connection).get_columns(table.name, self._schema(table)) if texts else ()
+        found = self._inspect(lambda it: it.get_columns(table.name, self._schema(table))) if texts else ()
         return [one["name"] for one in found if one["name"] in texts and not getattr(one["type"], "length", None)]
 
     def drop_index(self, table: TableName, name: str) -> None:
-        self._connection.execute(DropIndex(sa.Index(name, *self._definition(table, {"_row": pl.Int64()}).c)))
+        self._send(DropIndex(sa.Index(name, *self._definition(table, {"_row": pl.Int64()}).c)))
 
     def _alter(self, table: TableName, form: str, name: str, kind: TypeEngine[Any]) -> None:
-        self._connection.execute(_AlterTable(self.clause(table, [name]), form, kind))
+        self._send(_AlterTable(self.clause(table, [name]), form, kind))
 
     def _schema(self, table: TableName) -> str | None:
         """Name even the default one for Snowflake, where making a schema also moves to it."""

@@ -34,10 +34,14 @@ def pgbouncer(server, mode):
 
 
 class Relay:
-    """Passes bytes to a port and back. Once a client has sent `last_words`, nothing more passes, on any connection."""
+    """Passes bytes to a port and back. Once a client has sent `last_words`, nothing more passes, on any connection.
+
+    With `spares_others`, only that client's connection is lost.
+    """
 
     def __init__(self, port):
         self.last_words, self.is_silent = None, threading.Event()
+        self.spares_others = False
         self._target, self._sockets = port, [socket.create_server(("127.0.0.1", 0))]
         self.port = self._sockets[0].getsockname()[1]
         threading.Thread(target=self._accept, daemon=True).start()
@@ -60,7 +64,7 @@ class Relay:
         with contextlib.suppress(OSError):
             while (data := source.recv(65536)) and not self.is_silent.is_set():
                 if self.last_words and self.last_words in data:
-                    return self.is_silent.set()
+                    return None if self.spares_others else self.is_silent.set()
                 sink.sendall(data)
             if not self.is_silent.is_set():
                 sink.shutdown(socket.SHUT_WR)

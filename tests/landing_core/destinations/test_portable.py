@@ -3,6 +3,8 @@
 import contextlib
 import re
 import sqlite3
+import time
+from unittest.mock import Mock
 
 import polars as pl
 import pytest
@@ -12,7 +14,9 @@ from landing_core.base.errors import Unavailable, UsageError
 from landing_core.destinations import open_destination
 from landing_core.destinations.portable import Portable
 from landing_core.destinations.schema import TIMESTAMP, TYPE_NAMES, TableName
+from landing_core.destinations.watched_connection import _SESSIONS
 from tests.landing_core.destinations.warehouse import DOCUMENTS, FEED, UPSERT, VENDORS, WINDOW, day, emptying, load
+from tests.servers.postgres_proxies import Relay
 
 DIALECTS = [
     "mssql+pyodbc",
@@ -63,11 +67,15 @@ class Recorder:
     def __init__(self, dialect):
         self.dialect, self.statements = dialect, []
 
+    def call(self, work):
+        return work(self)
+
     def execute(self, statement, *_):
-        self.statements.append(str(statement.compile(dialect=self.dialect)))
+        return self.exec_driver_sql(str(statement.compile(dialect=self.dialect)))
 
     def exec_driver_sql(self, sql):
         self.statements.append(sql)
+        return Mock()
 
 
 def dialect_of(name):
@@ -116,3 +124,51 @@ def test_every_statement_of_every_way_of_loading_compiles_for_each_vendor(databa
         assert len(spelled) > 50
         if name.startswith(("mssql", "oracle")):  # which have no LIMIT, booleans, or GROUP BY a number
             assert not [sql for sql in spelled if re.search(r"\bLIMIT\b|\b(true|false)\b|GROUP BY \d|\) IN \(", sql)]
+
+
+@pytest.mark.timeout(60)
+@pytest.mark.parametrize("database", ["portable-postgres", "portable-mariadb"], indirect=True)
+class TestSilence:
+    @pytest.fixture
+    def relay(self, database, monkeypatch):
+        monkeypatch.setattr("landing_core.base.silence.QUIET_SECONDS", 2)
+        with contextlib.closing(Relay(sa.make_url(database.url.removeprefix("sqlalchemy+")).port)) as made:
+            yield made
+
+    @pytest.fixture
+    def relayed(self, database, relay):
+        destination = open_destination(re.sub(r":\d+/", f":{relay.port}/", database.url), database.folder)
+        destination.check = lambda: ""
+        with contextlib.closing(destination):
+            yield destination
+
+    @pytest.mark.parametrize("last_words", [b"SET ", b"feeddock_locks", b"never sent", b"COMMIT"])
+    def test_a_server_that_goes_silent_is_given_up_on(self, database, relay, relayed, last_words):
+        database.load(load(1, 1, {"a": 1}))
+        relay.last_words = last_words
+        with pytest.raises(Unavailable, match="timed out"):
+            relayed.load(FEED, [load(2, 2, {"never sent": 2})])
+        relay.close()
+        database.load(load(2, 2, {"b": 2}))
+        assert database.rows() == [("a", 1), ("b", 2)]
+
+    def test_a_lost_connection_is_given_up_on_though_the_server_answers_others(self, database, relay, relayed):
+        relay.last_words, relay.spares_others = b"never sent", True
+        with pytest.raises(Unavailable, match="timed out"):
+            relayed.load(FEED, [load(1, 1, {"never sent": 1})])
+
+    @pytest.mark.parametrize("lists_sessions", [True, False])
+    def test_a_long_statement_is_waited_for(self, database, relay, relayed, monkeypatch, lists_sessions):
+        if not lists_sessions:  # as on a server that only resembles this one
+            for name, sessions in _SESSIONS.items():
+                monkeypatch.setitem(_SESSIONS, name, sessions._replace(own="SELECT id FROM no_such_view"))
+        began, sleep = time.monotonic(), "pg_sleep" if database.kind.endswith("postgres") else "sleep"
+        with relayed.database.transaction(writing=True, lock_wait=2):
+            assert relayed.database.fetch(f"SELECT 1, {sleep}(7)")[0][0] == 1
+        assert time.monotonic() - began > 7
+
+    def test_a_server_that_lists_no_sessions_is_given_up_on_too(self, relay, relayed, monkeypatch):
+        monkeypatch.setattr("landing_core.destinations.watched_connection._SESSIONS", {})
+        relay.last_words = b"never sent"
+        with pytest.raises(Unavailable, match="timed out"):
+            relayed.load(FEED, [load(1, 1, {"never sent": 1})])

@@ -32,7 +32,7 @@ def database(request, desk):
 
 @pytest.fixture
 def relay(postgres_server, monkeypatch):
-    monkeypatch.setattr("landing_core.base.postgres.QUIET_SECONDS", 2)
+    monkeypatch.setattr("landing_core.base.silence.QUIET_SECONDS", 2)
     with contextlib.closing(Relay(postgres_server.port)) as made:
         yield made
 
