@@ -3,7 +3,7 @@
 import datetime
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol
 from urllib.parse import urljoin, urlsplit
 
@@ -14,6 +14,7 @@ from feeddock_collectors.portal.child.documents import DocumentList
 from feeddock_collectors.portal.child.downloads import FileSaver
 from feeddock_collectors.portal.child.network import NetworkMonitor, unreachable
 from feeddock_collectors.portal.child.pages import ALERTS_AS_TEXT, ROW_CELLS, is_busy, password_boxes, visible_lines
+from feeddock_collectors.portal.child.paging import next_control, rows_shown, says_more
 from feeddock_collectors.portal.child.second_factor import SecondFactor
 from feeddock_collectors.portal.child.spellings import any_spelling, shape
 from feeddock_collectors.portal.messages import FailureCause, PortalError, PortalJob
@@ -23,6 +24,7 @@ from landing_core.base.wording import did_you_mean, first_line, listed, quoted
 _QUIET = 0.3  # seconds of silence after which a page has answered
 _QUIET_ON_A_SOCKET = 1  # where nothing marks the end of an answer
 _LONGEST_CHATTER = 5  # seconds to wait for a page that never falls silent
+_SLOW_TURN = 3  # seconds in which a list may still change, though the page is quiet
 _LABELS = "box => [...box.options].map(option => option.label)"
 _FOLLOW = 'href => Object.assign(document.createElement("a"), {href, download: ""}).click()'
 
@@ -112,6 +114,40 @@ class Portal:
     def cells(self, links: Locator) -> list[list[str]]:
         """Give the text of the cells in each link's row, for the ids and dates of a list of documents."""
         return list(links.evaluate_all(f"links => links.map({ROW_CELLS})"))
+
+    def pages(self, links: Locator) -> Iterator[int]:
+        """Show each page of a list in turn, and give its number. `links` finds a link in each row, on every page.
+
+        It uses the list's "Next", page numbers or "Load more", or else scrolls to the end.
+        """
+        seen: set[tuple[str, ...]] = set()
+        while (rows := rows_shown(links)) not in seen and (rows or not seen):
+            seen.add(rows)
+            yield len(seen)
+            if not rows:
+                return
+            more = says_more(links)
+            if self._turn_page(links, rows, is_expected=bool(more)) or not more:
+                continue
+            fault = f"The list says {quoted(more)}, but its next page could not be opened, so the rest is not fetched."
+            if self._host.documents is None:
+                raise Unavailable(fault)
+            self._host.documents.shortfall = f"{fault} Turn its pages in the script, in place of portal.pages."
+
+    def _turn_page(self, links: Locator, rows: tuple[str, ...], is_expected: bool) -> bool:
+        if control := next_control(links):
+            control.click()
+        else:
+            links.last.evaluate("link => link.scrollIntoView()")
+        # On the last page, "Next" may do nothing and yet not be disabled.
+        give_up = time.monotonic() + (self._patience if control and is_expected else _SLOW_TURN if control else 0)
+        self.wait_until_quiet()
+        while rows_shown(links) in (rows, ()) and time.monotonic() < give_up:
+            self.wait_until_quiet()
+        self._host.network.raise_outage()
+        if self._host.documents:
+            self._host.documents.leave_page()
+        return rows_shown(links) not in (rows, ())
 
     def enter(self, box: Locator, text: str) -> None:
         """Put text in a box that is usually filled from a calendar, and leave the box."""

@@ -29,6 +29,7 @@ class DocumentList:
         self.current = ""  # the id that is being saved
         self.doubtful: list[FetchResult] = []  # saved, but such as an ended session might give
         self.clash: str | None = None  # an id that was given to two documents
+        self.shortfall: str | None = None  # why the list was not read to its end
 
     @property
     def listed(self) -> Set[str]:
@@ -36,6 +37,11 @@ class DocumentList:
 
     def start_afresh(self) -> None:
         self._met, self.current, self.doubtful, self.clash = {}, "", [], None
+        self.shortfall = None
+
+    def leave_page(self) -> None:
+        """Note that the links that were met may now be other rows', though the address is the same."""
+        self._met = {name: (link, "") for name, (link, _) in self._met.items()}
 
     def begin(self, given: object, day: object, link: object) -> bool:
         """Start on a document, unless it need not be fetched."""

@@ -75,8 +75,8 @@ class _Fetcher:
                 put_off = set()
             else:
                 runner.parent.tell(OutputLine(f"The portal lists {counted(len(documents.listed), 'document')}."))
-                if documents.clash:
-                    self._tell(FetchResult(None, [], runner.failure(Unavailable(documents.clash))))
+                for fault in filter(None, (documents.clash, documents.shortfall)):
+                    self._tell(FetchResult(None, [], runner.failure(Unavailable(fault))))
                 return
 
     def _tell(self, result: FetchResult) -> None:

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
+from feeddock_collectors.portal.child.paging import MORE, NEXT
 from feeddock_collectors.portal.recording.demonstration import Demonstration, dates_in_pieces, dates_used, days_in
 from feeddock_collectors.portal.recording.recorder import RecordedStep
 from feeddock_collectors.portal.recording.templates import Template, has_date
@@ -13,6 +14,7 @@ from feeddock_collectors.portal.recording.templates import Template, has_date
 _USUAL_WAIT = 10  # seconds; a download that took longer to begin is given more than `step_timeout`
 _TODAY = "business_date = date.today()  # for the month or year to list"
 _NOT_PUBLISHED = "    return  # not published yet"
+_TURNS_A_PAGE = re.compile(rf"\W*(?:{NEXT}|{MORE}|(?:page )?\d{{1,2}}|[›>→❯▶»])\W*", re.IGNORECASE)
 _TOKEN = re.compile(r"(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])[\w.~+/=%-]{20,}")
 
 
@@ -61,6 +63,8 @@ class ScriptWriter:
         return bool(last.listing and last.listing.has_ids) and self.is_dated and not given
 
     def script(self) -> str:
+        if self.lists_documents:
+            self.shown.download = _from_the_first_page(self.shown.download)
         start = self._start()
         passing, steps = self.shown.download[:start], self.shown.download[start:]
         address = self._opening(steps)
@@ -230,9 +234,10 @@ class ScriptWriter:
             *self._anchor(steps[-1]),
             "portal.wait_until_quiet()",
             f"links = {self._links()}",
-            *(["rows = portal.cells(links)"] if "rows" in options else []),
-            f"for {each}:",
-            f"    portal.save(links.nth(at), {options})",
+            "for _ in portal.pages(links):",
+            *(["    rows = portal.cells(links)"] if "rows" in options else []),
+            f"    for {each}:",
+            f"        portal.save(links.nth(at), {options})",
         ]
         return _in_windows(steps, [*(self._line(step) for step in steps[:-1]), "\n".join(loop)])
 
@@ -280,6 +285,17 @@ class ScriptWriter:
         if address.startswith(site):
             return f"urljoin(portal.url, {(template or self._template).text(address.removeprefix(site[:-1]))})"
         return (template or self._template).text(address)
+
+
+def _from_the_first_page(steps: Sequence[RecordedStep]) -> list[RecordedStep]:
+    """Drop the clicks by which the person paged to a document, or the script would miss the pages before it."""
+    *before, last = steps
+    form = _any_numbers(next(iter(last.names), ""))
+    while before and before[-1].kind == "click" and any(map(_TURNS_A_PAGE.fullmatch, before[-1].names)):
+        if not any(_any_numbers(name) == form for _, name in before[-1].view.landmarks):
+            break  # the list was not on that page
+        last = replace(last, url=before.pop().url)
+    return [*before, last]
 
 
 def _has_token(address: str) -> bool:
