@@ -95,18 +95,28 @@ class LineLengths:
         self._values = [span for span, column in spans if column.is_number or column.is_dated]
         self._end = max(span.last for span, _ in spans)
         taken = [Span(0, len(options.record_type or "")), *(span for span, _ in spans)]
-        self._overflows = [
-            pl.when(overflow).then(pl.lit(_OVERFLOWS.format(name, *span_of(column.at))))
-            for name, column in options.cell_columns.items()
-            if column.at and column.is_number and not column.map
-            for overflow in (*_overflows(span_of(column.at), taken), *_shifts(span_of(column.at), column, spans))
-        ]
+        self._overflows: list[pl.Expr] = []
+        self._shifts: list[pl.Expr] = []  # costly, so they are tried only where a digit or a mark follows a number
+        ends = set()
+        for name, column in options.cell_columns.items():
+            if column.at and column.is_number and not column.map:
+                span = span_of(column.at)
+                said = pl.lit(_OVERFLOWS.format(name, *span))
+                self._overflows += (pl.when(one).then(said) for one in _overflows(span, taken))
+                for one in _shifts(span, column, spans):
+                    self._shifts.append(pl.when(one).then(said))
+                    ends.add(span.last)
+        touched = (CELL.str.slice(end, 1).is_in([*"0123456789.,"]) for end in sorted(ends))
+        self._overflows += [pl.when(pl.any_horizontal(touched)).then(pl.lit(""))] if ends else []
 
     def complaints(self, rows: Selection) -> pl.Series | None:
         lines, of_length = rows.batch.lines, self._wrong_lengths(rows)
         if lines is None or not self._overflows:
             return of_length
-        complaints = evaluate(lines[rows.indexes], pl.coalesce(pl.lit(of_length, pl.String), *self._overflows))
+        lines = lines[rows.indexes]
+        complaints = evaluate(lines, pl.coalesce(pl.lit(of_length, pl.String), *self._overflows))
+        if self._shifts and complaints.null_count() < len(complaints):
+            complaints = evaluate(lines, pl.coalesce(pl.lit(complaints.replace("", None)), *self._shifts))
         return None if complaints.null_count() == len(complaints) else complaints
 
     def _wrong_lengths(self, rows: Selection) -> pl.Series | None:
