@@ -178,7 +178,7 @@ class Plausibility:
         usual = sorted(filter(None, counts))
         if len(usual) < _LATELY // 2 or len(counts) < _LATELY or self.history.has_overlaps:
             return True
-        return table.row_count >= (1 + HALF) * usual[len(usual) // 2]
+        return table.row_count >= (1 + HALF) * min(usual[len(usual) // 2], counts[0] or usual[-1])
 
     def _reached_back_to(self, file: File, table: Table) -> list[File]:
         """Find older files whose last day this one may send again, as after an outage. Most files reach none."""

@@ -377,6 +377,14 @@ class TestOtherDates:
         assert desk.outcomes()[11:13] == ["loaded", "stale_copy"]
         assert len(table(desk)) == len(set(table(desk)))
 
+    def test_an_undated_month_to_date_shows_itself_when_a_month_starts(self, desk, dock):
+        dock('rows = "any"')
+        for day in range(20, 32):
+            desk.drop(self.log(range(day * 5)), f"d_2026-08-{day}.csv")
+        for day in (1, 2):
+            desk.drop(self.log(range(200, 200 + day * 5)), f"d_2026-09-0{day}.csv")
+        assert desk.outcomes()[-2:] == ["loaded", "stale_copy"]
+
     def test_a_queue_moves_as_a_window_does_and_is_asked_about_once(self, desk, dock):
         dock()
         files = [desk.drop(self.log(range(day * 2, day * 2 + 9)), f"d_2026-09-0{day}.csv") for day in (1, 2, 3)]
