@@ -3,12 +3,14 @@
 import hashlib
 import io
 import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 Content: TypeAlias = bytes | Path
 
 IN_MEMORY = 16 << 20  # above this many bytes, hand over a Path
+PIECE = 4 << 20  # of a large file: so much that its reader seldom has to wait for another thread's Python
 
 _UNSAFE = re.compile(r"[^\w.,()+=@ -]+")
 _LONGEST_NAME = 150  # bytes; file systems allow 255
@@ -33,11 +35,21 @@ def whole(content: Content) -> bytes:
     return content if isinstance(content, bytes) else content.read_bytes()
 
 
+def pieces(path: Path) -> Iterator[memoryview]:
+    """Read a large file. Each piece lasts until the next is asked for."""
+    buffer = memoryview(bytearray(PIECE))
+    with path.open("rb", buffering=0) as stream:
+        while size := stream.readinto(buffer):
+            yield buffer[:size]
+
+
 def checksum(content: Content) -> str:
     if isinstance(content, bytes):
         return hashlib.sha256(content).hexdigest()
-    with content.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    for piece in pieces(content):
+        digest.update(piece)
+    return digest.hexdigest()
 
 
 def safe_name(name: str) -> str:

@@ -9,14 +9,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from landing_core.base.content import IN_MEMORY, Content
+from landing_core.base.content import IN_MEMORY, Content, pieces
 from landing_core.base.errors import Unavailable
 from landing_core.store import Store
 from landing_core.store.flushing import evict, flush_files, flush_folder
 
 _WRITERS = 2
 _OPEN_AT_ONCE = 64 if sys.platform == "darwin" else 256  # by each: a process may have 256 open there, 1,024 elsewhere
-_PIECE = 1 << 20  # of a large file
 _ABANDONED_SECONDS = 86400
 _NEW_FILE = os.O_WRONLY | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
 
@@ -42,9 +41,8 @@ class LocalStore(Store):
                 flush_folder(folder)
 
     def get(self, key: str, scratch: Path) -> Content:
-        path = self.root / key
-        with self._faults("read from"):
-            return path if path.stat().st_size > IN_MEMORY else path.read_bytes()
+        with self._faults("read from"), open(path := f"{self.root}/{key}", "rb", buffering=0) as stream:
+            return Path(path) if os.fstat(stream.fileno()).st_size > IN_MEMORY else stream.readall()
 
     def location(self, key: str) -> str:
         return os.path.normpath(f"{self.root}/{key}")
@@ -104,10 +102,9 @@ class LocalStore(Store):
             raise Unavailable(f"Could not {verb} the store at {place}: {error.strerror or error}.") from error
 
 
-def _fill(handle: int, content: Content) -> None:
+def _fill(handle: int, content: Content | memoryview) -> None:
     if isinstance(content, Path):
-        with content.open("rb") as stream:
-            while piece := stream.read(_PIECE):
-                _fill(handle, piece)
+        for piece in pieces(content):
+            _fill(handle, piece)
     elif (written := os.write(handle, content)) < len(content):
         _fill(handle, content[written:])

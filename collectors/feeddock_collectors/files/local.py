@@ -6,8 +6,9 @@ from collections.abc import Generator
 from pathlib import Path
 from stat import S_ISREG
 
-from feeddock_collectors.files.drop import CHUNK, Drop, DropFile
+from feeddock_collectors.files.drop import Drop, DropFile
 from feeddock_collectors.files.settings import FilesSource
+from landing_core.base.content import PIECE
 
 # A file may be swapped for a link or a pipe after it was listed.
 _CAUTION = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
@@ -38,10 +39,10 @@ class LocalDrop(Drop):
         with open(self.root + entry.path, "rb", buffering=0, opener=_open_cautiously) as stream:
             if not S_ISREG(os.fstat(stream.fileno()).st_mode):
                 raise OSError("it is no longer a plain file")
-            piece = min(entry.size + 1, CHUNK)  # asking for more than there is costs a small file dear
+            piece = min(entry.size + 1, PIECE)  # asking for more than there is costs a small file dear
             while chunk := stream.read(piece):
                 yield chunk
-                piece = CHUNK if len(chunk) == piece else piece
+                piece = PIECE if len(chunk) == piece else piece
 
     def make_folder(self, path: str) -> None:
         folder = Path(self.root + path)
