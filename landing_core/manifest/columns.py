@@ -5,7 +5,7 @@ from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import JSON, BigInteger, Enum, Integer, MetaData
-from sqlalchemy.orm import registry
+from sqlalchemy.orm import InstrumentedAttribute, registry
 from sqlmodel import Field, SQLModel
 
 _NAMES = {
@@ -24,6 +24,11 @@ class Record(SQLModel, registry=registry(metadata=MetaData(naming_convention=_NA
 
     # Most tables are never validated or dumped.
     model_config = {"defer_build": True}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Set a column once. SQLModel would set it a second time for pydantic, which takes four times as long."""
+        is_column = isinstance(type(self).__dict__.get(name), InstrumentedAttribute)
+        (object.__setattr__ if is_column else SQLModel.__setattr__)(self, name, value)
 
 
 def serial() -> Any:

@@ -175,6 +175,7 @@ def _sqlite(path: Path) -> Engine:
         hide_parameters=True,
         max_overflow=-1,
         json_serializer=_json,
+        json_deserializer=_document,
     )
 
     @event.listens_for(engine, "connect")
@@ -194,6 +195,10 @@ def _sqlite(path: Path) -> Engine:
 def _json(value: object) -> str:
     """Write a document. A new file has ten, nearly all empty, and the encoder is slow to start."""
     return "{}" if value == {} else "[]" if value == [] else json.dumps(value)
+
+
+def _document(text: str) -> object:
+    return {} if text == "{}" else [] if text == "[]" else json.loads(text)
 
 
 def make_durable(connection: sqlite3.Connection) -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -26,6 +27,9 @@ HEAD = 64 << 10  # of a long list, parsed at once: its records are recognised by
 
 _LONGEST_LINE = 16 * MIB
 _NOT_ASCII = bytes(range(128, 256))
+_NOT_PUNCTUATION = bytes(range(256)).translate(None, b'"[]{}')
+_BETWEEN_RECORDS = re.compile(rb"\},\s*\{")
+_TAIL = 16 << 10  # of a block, in which the end of a record is sought
 _STRING = r'"(?:[^"\\]|\\(?s:.))*"'
 
 
@@ -159,7 +163,7 @@ def _pieces(stream: BinaryIO, at: int) -> Iterator[tuple[int, bytes, bool]]:
     last, size = b"", BLOCK
     while stream.seek(at) >= 0 and (block := stream.read(size)):
         is_in_list = brackets.endswith(b"[")
-        if is_in_list and last in (b"[", b",") and (length := _length(_ITEMS, block[: HEAD if last == b"[" else None])):
+        if is_in_list and last in (b"[", b",") and (length := _whole_items(block[: HEAD if last == b"[" else None])):
             yield at, block[:length], last == b","
             at, last = at + length, b","
             continue
@@ -179,6 +183,16 @@ def _pieces(stream: BinaryIO, at: int) -> Iterator[tuple[int, bytes, bool]]:
             length = length or len(block)
         yield at, block[: length + len(last)], False
         at, size = at + length + len(last), BLOCK
+
+
+def _whole_items(block: bytes) -> int:
+    """Measure the items that a block of a list starts with. Where no quote is escaped, its punctuation alone tells."""
+    gap = max((found.start() + 2 for found in _BETWEEN_RECORDS.finditer(block, max(len(block) - _TAIL, 0))), default=0)
+    if gap and not (b"\\" in block and b'\\"' in block):
+        marks = block[:gap].translate(None, _NOT_PUNCTUATION)
+        if _length(_MEMBERS, marks) == len(marks):
+            return gap
+    return _length(_ITEMS, block)
 
 
 def _length(pattern: str, block: bytes) -> int:
