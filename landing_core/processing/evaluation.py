@@ -1,6 +1,6 @@
 """Read files a batch ahead and rule on them, for real or as a rehearsal."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from sqlmodel import col, select
 
+from landing_core.base.batching import in_groups
 from landing_core.base.errors import Unavailable
+from landing_core.base.isolation import after_death
 from landing_core.base.outcomes import SETTLED
 from landing_core.base.prefetch import prefetch
 from landing_core.dock import Dock
@@ -16,7 +18,7 @@ from landing_core.manifest.files import FeedState, File
 from landing_core.processing.history import History
 from landing_core.processing.reading import DateOrders, Read, Reader, Rereader
 from landing_core.processing.reading_process import is_backlog
-from landing_core.processing.together import ReadAhead, read_together
+from landing_core.processing.together import ReadAhead, ReadRequest, read_together
 from landing_core.processing.versions import Ruling, VersionPolicy
 from landing_core.settings.feed import Feed
 
@@ -25,7 +27,7 @@ T = TypeVar("T")
 _BATCH_FILES = 100
 _BATCH_BYTES = 16 << 20
 _SMALL = 256 << 10  # bytes. In a larger file the work is mostly Polars', which uses every core anyway.
-_OWN_SHARE = 5  # one in so many of a backlog is read in this process, which has that much time to spare
+_OWN_SHARE = 10  # one in so many of a backlog is read in this process, which has that much time to spare
 _PROOFS = 200  # the latest files from which the order of days and months is learnt
 
 
@@ -39,7 +41,8 @@ class _Fetched(NamedTuple):
     files: Sequence[File]
     scratch: Path
     cleanup: ExitStack
-    ahead: dict[int, ReadAhead]  # those that the child process has read, by id
+    requests: Mapping[int, ReadRequest]  # for those that are to be read together, by id
+    ahead: Mapping[int, ReadAhead] = {}  # those that the child process has read
 
 
 class Evaluator:
@@ -67,24 +70,37 @@ class Evaluator:
             yield [ruling for read in batch.reads if (ruling := self._unless_waiting(read.file, policy.rule, read))]
 
     def read(self, files: Sequence[File], meanwhile: Callable[[], object] | None = None) -> Iterator[ReadBatch]:
-        """One thread has the child read a batch, and another finishes the one before. `meanwhile` runs beside them."""
-        reads_together = bool(self._feed.columns) and is_backlog(len(files))
+        """Batches pass through three threads, so that the child always has work. `meanwhile` runs beside them."""
+        is_together = bool(self._feed.columns) and len(files) > 1 and not after_death.get()
 
         def fetch(batch: Sequence[File]) -> _Fetched:
             own = ExitStack()
             scratch, requests = every.enter_context(own).enter_context(self._dock.scratch()), {}
-            for file in batch[len(batch) // _OWN_SHARE :] if reads_together else ():
+            for file in batch if is_together else ():
                 if file.size < _SMALL:
                     with suppress(Unavailable):  # which reading it will report
                         requests[file.id] = self.reader.request(file, scratch)
-            return _Fetched(batch, scratch, own, read_together(requests, scratch))
+            return _Fetched(batch, scratch, own, requests)
 
-        def read_batch(fetched: _Fetched) -> tuple[ExitStack, ReadBatch]:
-            batch, scratch, cleanup, ahead = fetched
+        def share(fetched: _Fetched) -> _Fetched:
+            theirs = (
+                [*fetched.requests.items()][len(fetched.requests) // _OWN_SHARE :] if is_backlog(len(files)) else []
+            )
+            return fetched._replace(ahead=read_together(dict(theirs), fetched.scratch, in_child=True))
+
+        def finish(fetched: _Fetched) -> tuple[ExitStack, ReadBatch]:
+            batch, scratch, cleanup, requests, ahead = fetched
+            ours = {file_id: request for file_id, request in requests.items() if file_id not in ahead}
+            ahead = {**ahead, **read_together(ours, scratch, in_child=False)}
             reads = (self._unless_waiting(one, self.reader.read, one, scratch, ahead.get(one.id)) for one in batch)
             return cleanup, ReadBatch([read for read in reads if read], scratch)
 
-        with ExitStack() as every, prefetch(fetch, _batches(files)) as stored, prefetch(read_batch, stored) as batches:
+        with (
+            ExitStack() as every,
+            prefetch(fetch, in_groups(files, lambda file: file.size, _BATCH_BYTES, _BATCH_FILES)) as fetched,
+            prefetch(share, fetched, depth=2) as shared,
+            prefetch(finish, shared) as batches,
+        ):
             if meanwhile:
                 meanwhile()
             for own, batch in batches:
@@ -97,16 +113,3 @@ class Evaluator:
         except Unavailable as error:
             self.faults.append(f"File {file.id} waits: {error}")
             return None
-
-
-def _batches(files: Sequence[File]) -> Iterator[list[File]]:
-    batch: list[File] = []
-    size = 0
-    for file in files:
-        batch.append(file)
-        size += file.size
-        if len(batch) == _BATCH_FILES or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch

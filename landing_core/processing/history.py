@@ -9,7 +9,7 @@ from itertools import islice
 
 from sqlmodel import col, func, or_, select
 
-from landing_core.base.outcomes import Reason, Status
+from landing_core.base.outcomes import PENDING, Reason, Status
 from landing_core.decisions import decisions_of
 from landing_core.manifest.database import Manifest, in_chunks
 from landing_core.manifest.files import Event, File, base_part
@@ -94,7 +94,8 @@ class History:
         days = {read.business_date for read in reads if read.business_date}
         if not days:
             return
-        day, ours = col(File.business_date), select(File.id).where(File.feed == self._feed.name)
+        has_history = or_(col(File.status).not_in(PENDING), col(File.version).is_not(None))
+        day, ours = col(File.business_date), select(File.id).where(File.feed == self._feed.name, has_history)
         fingerprints = {read.table.fingerprint for read in reads if read.table and read.table.row_count}
         queries = [ours.where(col(File.fingerprint).in_(fingerprints))]
         if new := days - self._fetched:

@@ -95,12 +95,10 @@ class Reader:
         return ReadRequest(self.store.get(file.store_key, scratch), *self.settings_for(file))
 
     def read(self, file: File, scratch: Path, ahead: ReadAhead | None = None) -> Read:
-        """What was read `ahead` stands, unless the files before this one have since taught us more."""
         (feed, hints), day, part = self.settings_for(file), file.business_date, None
         content = ahead.request.content if ahead else self.store.get(file.store_key, scratch)
         try:
-            table = ahead.table if ahead and ahead.request.hints == hints else None
-            table = table or _table(feed, hints, file, content, scratch)
+            table = (ahead and ahead.table_for(hints)) or _table(feed, hints, file, content, scratch)
             if table and day is None and self.needs_slot:
                 day = _date_inside(feed, file, table)
             if table and self.needs_slot and feed.part_column and "part" not in file.decisions:

@@ -11,6 +11,7 @@ from zlib import adler32
 import polars as pl
 
 from landing_core.base.wording import listed
+from landing_core.formats.stacking import work_out
 from landing_core.tables.bad_rows import BadRows
 from landing_core.tables.selection import Selection
 from landing_core.tables.table import load_piece
@@ -105,7 +106,7 @@ def _sums(rows: pl.DataFrame) -> dict[tuple[str, str], int]:
     """Sum each column: its values, or its texts' lengths; and for one column of text, its bytes too."""
     columns = [column for column in rows.get_columns() if column.name != "_row" and column.null_count() < len(column)]
     keys, expressions = _summing(tuple((column.name, column.dtype) for column in columns))
-    figures = rows.select(expressions).row(0) if expressions else ()
+    figures = work_out(rows, figures=expressions)[1] if expressions else ()
     # The low half of an Adler-32 is one more than the sum of the bytes.
     return {
         key: (adler32(figure) & 0xFFFF) - 1 if isinstance(figure, bytes) else figure or 0

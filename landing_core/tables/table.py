@@ -12,6 +12,8 @@ from landing_core.base.edits import Edit
 from landing_core.base.problems import RowProblem
 from landing_core.formats import Origin
 
+_FEW = 5000  # rows
+
 
 @dataclass(frozen=True)
 class Hints(Origin):
@@ -29,6 +31,16 @@ def load_piece(piece: pl.DataFrame | Path) -> pl.DataFrame:
 
 
 @dataclass(frozen=True)
+class _Packed:
+    """Unpickles as its frame. Polars' own pickle, and Arrow's newer layout of text, each take three times as long."""
+
+    frame: pl.DataFrame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return pl.read_ipc, (self.frame.write_ipc(None, compat_level=pl.CompatLevel.oldest()).getvalue(),)
+
+
+@dataclass(frozen=True)
 class Table:
     """A file's good rows, in file order: the declared columns, any evolved ones, `_row` and `_rescued`."""
 
@@ -42,6 +54,11 @@ class Table:
     preamble: Sequence[str] = ()  # the lines above the header
     date_order: str | None = None  # where the file's own values proved one
     account: Mapping[str, Any] = field(default_factory=dict)  # see `File.account`
+    asked_earlier_files: bool = False  # so it may read otherwise with another `earlier_date_order`
+
+    def __getstate__(self) -> dict[str, Any]:
+        large = (_Packed(one) if isinstance(one, pl.DataFrame) and one.height > _FEW else one for one in self.pieces)
+        return self.__dict__ | {"pieces": list(large)}
 
     def batches(self) -> Iterator[pl.DataFrame]:
         return map(load_piece, self.pieces)

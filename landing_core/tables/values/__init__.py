@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from landing_core.formats.stacking import work_out
 from landing_core.settings.columns import Column
 from landing_core.tables.selection import Selection
 from landing_core.tables.values.base import ColumnReader, Context, Parsed
@@ -25,13 +26,13 @@ def parse_all(readers: Sequence[ColumnReader], rows: Selection) -> tuple[list[Pa
 
     Also says whether the rows are free of odd text and bad cells, either of which may show a row that is not data.
     """
-    tried = rows.cells.select([expression for reader in readers for expression in reader.plain()])
-    written, outcomes = rows.cells.get_columns(), tried.get_columns()
-    parsed, is_uneventful = [], True
-    for reader, values, is_plain in zip(readers, outcomes[::2], outcomes[1::2], strict=True):
+    plain = [reader.plain() for reader in readers]
+    converted, are_plain = work_out(rows.cells, [values for values, _ in plain], [test for _, test in plain])
+    written, parsed, is_uneventful = rows.cells.get_columns(), [], True
+    for reader, values, is_plain in zip(readers, converted, are_plain, strict=True):
         cells, markers = written[reader.place], reader.context.options.empty_markers
         if (
-            is_plain.all()
+            (is_plain or cells.is_empty())
             and values.dtype == reader.dtype
             and values.null_count() == cells.null_count()
             and not (markers and cells.is_in(markers).any())

@@ -126,6 +126,7 @@ class DateReader(TwoWayReader):
         leading_up = [order for order, days in gaps.items() if len(days) >= 3 and all(-31 <= d <= 0 for d in days)]
         if len(at) == 1:
             return at[0]
+        self.asked_earlier_files = True
         return hints.earlier_date_order or (leading_up[0] if len(leading_up) == 1 else None)
 
     def question(self, cell: str) -> tuple[str, str]:

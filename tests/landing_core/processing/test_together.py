@@ -1,11 +1,11 @@
-"""A backlog of small files is read in a second process, which must change nothing but the time."""
+"""Small files are read together, and a backlog of them in a second process, which must change nothing but the time."""
 
 import json
 
 import pytest
 
 from landing_core.base.isolation import ChildLost
-from landing_core.processing import evaluation, reading_process, together
+from landing_core.processing import evaluation, reading, reading_process, together
 from tests.harness import despatches
 
 BACKLOG = {
@@ -50,7 +50,7 @@ def test_the_outcomes_are_the_same_whoever_reads(desk, answers, monkeypatch, chi
     if child == "dies":
         monkeypatch.setattr(together, "call_in_child", die)
     process(desk, BACKLOG)
-    assert answers == ([[False, True, False, False]] if child == "works" else [])
+    assert answers == ([[True, False, True, False, False]] if child == "works" else [])
     assert desk.outcomes() == ["loaded", "bad_values", "loaded", "loaded", "loaded"]
     assert desk.rows("consignment, despatched") == [
         ("A", "2026-09-07"),
@@ -68,6 +68,12 @@ def test_what_was_read_ahead_on_an_outdated_habit_is_read_again(desk, answers, m
     process(desk, {name: despatches(name, day=day) for name, day in later.items()})
     assert answers == [[True, True]]
     assert desk.rows("despatched")[-1] == ("2025-08-09",)
+
+
+def test_files_that_show_their_own_habit_are_read_once(desk, monkeypatch):
+    monkeypatch.setattr(reading, "read_table", None)
+    process(desk, {f"despatch_2026-09-{day}.csv": despatches(f"K{day}", day=f"{day}/08/2026") for day in (13, 14)})
+    assert desk.rows("despatched") == [("2026-08-13",), ("2026-08-14",)]
 
 
 def test_a_few_files_and_large_ones_are_read_here(desk, answers, monkeypatch):
