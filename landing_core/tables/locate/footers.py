@@ -37,6 +37,7 @@ class Doubt(Enum):
 
 
 Verdict = Omission | Doubt | None  # None: it is data
+Columns = dict[ColumnReader, Parsed]
 
 
 @dataclass
@@ -61,8 +62,8 @@ class RowClassifier:
         self._is_all_data = grid.is_all_data or bool(options.record_type)
         self.totals = Totals(self._screen.numbers)
         figures = [one.place for one in self._screen.numbers if self._may_have_totals]
-        words = [one.place for one in readers if not one.column.is_number]
-        self._group_totals = GroupTotals(grid.top[header.index + 1 :], words, figures)
+        self._words = [one for one in readers if not one.column.is_number]
+        self._group_totals = GroupTotals(grid.top[header.index + 1 :], [one.place for one in self._words], figures)
         self._headings: list[str] = []
         self._has_numbers_for_ids = any(one.place == 0 and one.column.kind == "integer" for one in readers)
         self._has_bare_rows = False  # of data that have figures and nothing else
@@ -72,18 +73,17 @@ class RowClassifier:
     def sift(self, rows: Selection, parsed: Sequence[Parsed], is_even: bool, headings: Sequence[Selection]) -> Sifted:
         """Rows that are `is_even` have no odd text, bad cell or odd width. A total may repeat one of the `headings`."""
         columns = dict(zip(self._readers, parsed, strict=True))
-        is_plain = is_even and not self._other_table and len(rows) and not self._group_totals.are_likely
-        if (
-            self._is_all_data
-            or not len(rows)
-            or (is_plain and not self._screen.is_needed(rows, columns, self.totals.so_far))
-        ):
+        if self._is_all_data or not len(rows):
+            return self._all_data(rows, columns)
+        is_plain = is_even and not self._other_table and not self._screen.is_needed(rows, columns, self.totals.so_far)
+        heads = self._heads_of_groups(rows, columns) if is_plain else []
+        if is_plain and not heads:
             return self._all_data(rows, columns)
         self._headings = [*self._headings[-8:], *(text for one in headings for text in one.column(0))]
         screened = self._screen.run(rows, columns)
         is_data = ~screened.is_blank & ~screened.is_suspect
-        numbers = {str(reader.place): as_number(columns[reader].values) for reader in self._screen.numbers}
-        if heads := self._heads_of_groups(screened, numbers, rows.batch.is_last):
+        numbers = self._numbers(columns)
+        if heads := heads or self._heads_of_groups(rows, columns, screened):
             is_data.scatter(heads, False)  # for the sums, so that a grand total is checked against the rows alone
             screened.is_suspect.scatter(heads, False)
         self.totals.start_batch(numbers)
@@ -128,13 +128,18 @@ class RowClassifier:
             is_data, doubts if has_doubts else None, {Omission.BLANK: screened.is_blank.arg_true(), **left_out}
         )
 
-    def _heads_of_groups(self, screened: Screened, numbers: dict[str, pl.Series], is_last: bool) -> list[int]:
+    def _numbers(self, columns: Columns) -> dict[str, pl.Series]:
+        return {str(reader.place): as_number(columns[reader].values) for reader in self._screen.numbers}
+
+    def _heads_of_groups(self, rows: Selection, columns: Columns, screened: Screened | None = None) -> list[int]:
         if not self._group_totals.are_likely:
             return []
-        indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
-        figures = {name: values[indexes] for name, values in numbers.items()}
-        found = self._group_totals.among(screened.cells[indexes], figures, self.totals.so_far.cents, is_last)
-        return indexes.gather(found).to_list()
+        words, figures = [columns[one].cells for one in self._words], self._numbers(columns)
+        if screened:
+            indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
+            words, figures = [one[indexes] for one in words], {name: one[indexes] for name, one in figures.items()}
+        found = self._group_totals.among(words, figures, self.totals.so_far.cents, rows.batch.is_last)
+        return indexes.gather(found).to_list() if screened else found
 
     def _doubtful_balances(self, lines: Sequence[tuple[Suspect, Verdict]]) -> list[int]:
         """A ledger's one opening balance is its first entry. With a closing one beside it, neither is."""
@@ -146,9 +151,8 @@ class RowClassifier:
             return sorted({*closing, *as_data}) if closing else []
         return as_data if opens and closing else []
 
-    def _all_data(self, rows: Selection, columns: dict[ColumnReader, Parsed]) -> Sifted:
-        wanted = self._screen.numbers if not rows.batch.is_last or self.totals.has_claims else ()
-        numbers = {str(reader.place): as_number(columns[reader].values) for reader in wanted}
+    def _all_data(self, rows: Selection, columns: Columns) -> Sifted:
+        numbers = self._numbers(columns) if not rows.batch.is_last or self.totals.has_claims else {}
         self.totals.start_batch(numbers)
         self.totals.so_far = self.totals.so_far.plus(len(rows), {name: some.sum() for name, some in numbers.items()})  # type: ignore[misc]
         return Sifted()

@@ -46,19 +46,19 @@ class GroupTotals:
         self._open: list[int] = []  # the figures of a group that the last batch ended in
 
     def among(
-        self, cells: pl.DataFrame, numbers: Mapping[str, pl.Series], cents: Mapping[str, float], is_last: bool
+        self, cells: Sequence[pl.Series], numbers: Mapping[str, pl.Series], cents: Mapping[str, float], is_last: bool
     ) -> list[int]:
-        """Give the indexes of the totals among those rows."""
-        if not self._found and cells.height > _TRIED:
+        """Give the indexes of the totals among some rows. `cells` are their columns of words."""
+        if not self._found and len(cells[0]) > _TRIED:
             first = {name: values.head(_TRIED) for name, values in numbers.items()}
-            if not self.among(cells.head(_TRIED), first, cents, is_last=False):
+            if not self.among([one.head(_TRIED) for one in cells], first, cents, is_last=False):
                 return []
             self._open, self._seen = [], 0
-        self._seen += cells.height
-        words = cells[:, self._words].rows()
+        self._seen += len(cells[0])
+        words = list(zip(*(one.to_list() for one in cells), strict=True))
         for name in [self._found[0]] if self._found else numbers:
             is_float = numbers[name].dtype.is_float()
-            figures = [round(one * 100) if is_float else one for one in numbers[name].fill_null(0)]
+            figures = [round(one * 100) if one and is_float else one or 0 for one in numbers[name].to_list()]
             cent = 1 if is_float else int(cents[name])
             if heads := self._lacking_a_cell(name, words, figures, cent, is_last):
                 return heads
