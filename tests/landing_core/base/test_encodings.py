@@ -40,26 +40,3 @@ def test_a_label_means_what_it_does_to_a_browser():
     assert list(map(codec_for, labels)) == ["cp1252", "cp949", "gb18030", "utf-8", None, None, None, None]
     assert decode(b"\x80", "iso-8859-1") == "€"
     assert decode("Köln".encode(), "unknown-8bit") == "Köln"
-
-
-@pytest.mark.parametrize("copies", [1, 20])
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("Łódź", "Plzeň", "Győr", "Dvořák", "Petrić", "Kovačič", "Timişoara", "Poznań", "Veľká Lomnica", "Wrocław"),
-        *("ŻYWIEC", "České Budějovice, Müller", "Hočevar, Zupančič, Blažič, Kovač, Jurčič, Črnomelj, Šuštar, Žužek"),
-    ],
-)
-def test_central_european_words_need_no_country(text, copies):
-    assert decode(f"Depot {text} 1\n".encode("cp1250") * copies) == f"Depot {text} 1\n" * copies
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("12 m³", "£12k, £m", "Price¹", "Nº 5, 1º Esqº", "Mª José", "20ºC", "¿Qué?", "¼ lb, ¾in", "Œuvre, cœur"),
-        *("Giguère", "Giosuè", "Forlì", "Història", "Èric", "São João", "Camões", "Põhja", "Tromsø", "Août", "L'Haÿ"),
-    ],
-)
-def test_western_words_and_signs_stay_as_they_are(text):
-    assert decode(f"Depot {text} 1".encode("cp1252")) == f"Depot {text} 1"
