@@ -5,6 +5,7 @@ from datetime import date, datetime
 
 from sqlmodel import col, select
 
+from landing_core.base.batching import in_groups
 from landing_core.base.content import IN_MEMORY, Content, size_of
 from landing_core.base.delivery import Batch, Delivery
 from landing_core.decisions import UNDECIDED, Decisions
@@ -58,14 +59,7 @@ def delivery_of(path: str, content: Content, now: datetime, stamp: str = "") -> 
 
 
 def _batches(dock: Dock, files: Iterable[tuple[str, Content]]) -> Iterator[Sequence[Delivery]]:
-    batch: list[Delivery] = []
-    size, now = 0, dock.now()
-    for number, (path, content) in enumerate(files):
-        # A person who adds the same file again is told so: it is a new arrival, and a duplicate.
-        batch.append(delivery_of(path, content, now, stamp=f"{now} {number}"))
-        size += size_of(content)
-        if len(batch) == _BATCH_FILES or size > IN_MEMORY:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    now = dock.now()
+    # A person who adds the same file again is told so: it is a new arrival, and a duplicate.
+    deliveries = (delivery_of(*file, now, stamp=f"{now} {number}") for number, file in enumerate(files))
+    return in_groups(deliveries, lambda one: size_of(one.content), IN_MEMORY, _BATCH_FILES)
