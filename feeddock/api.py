@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, nullcontext, suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -121,7 +122,7 @@ class Feeddock(Dock):
 
     def run(self, *, progress: Progress | None = None) -> RunResult:
         """Collect, process and chase, once: what `feeddock run --once` does."""
-        polls = self._collect(list(self.settings.sources), None, progress)
+        polls = self._collect(list(self.settings.sources), None, progress, meanwhile=self._get_ready_to_load)
         processed = self._process(None, progress)
         tidying = [fault for source, poll in polls.items() if poll and poll.ok for fault in self._tidy(source)]
 
@@ -341,7 +342,11 @@ class Feeddock(Dock):
             self._on_faults(distinct)
 
     def _collect(
-        self, sources: Sequence[str], dates: Sequence[date] | None, progress: Progress | None
+        self,
+        sources: Sequence[str],
+        dates: Sequence[date] | None,
+        progress: Progress | None,
+        meanwhile: Callable[[], object] = lambda: None,
     ) -> dict[str, PollRun | None]:
         started = head_start(self.settings, sources)
 
@@ -356,8 +361,15 @@ class Feeddock(Dock):
 
         pool = ThreadPoolExecutor(SOURCES_AT_ONCE)
         polls = pool.map(poll, sources)
+        meanwhile()
         pool.shutdown()  # Ctrl-C ends this wait, where `with` would begin another
         return dict(zip(sources, polls, strict=True))
+
+    def _get_ready_to_load(self) -> None:
+        """Import what loading needs, while the sources keep their threads waiting."""
+        if any(feed.columns for feed in self.settings.feeds.values()):
+            self.connect()
+            import_module("landing_core.processing.loading")
 
     def _process(
         self,
