@@ -187,7 +187,7 @@ def _shifts(span: Span, column: Column, spans: Sequence[tuple[Span, Column]]) ->
         goes_on = own.str.contains("^ +-?[0-9]*$") & after.str.contains(rf"^[0-9]{{{by}}}(?: |$)")
         are_late = (CELL.str.slice(start, by + 1).str.contains(rf"^ {{{by}}}\S").all() for start in starts)
         is_shown = pl.any_horizontal(~own.str.contains("[0-9]").all(), *are_late)
-        has_gap = after.str.head(by + 1).str.strip_chars() == ""
+        has_gap = after.str.contains(rf"^(?: *$| {{{by + 1}}}| +[^0-9 ])")
         yield goes_on & ((goes_on.all() & is_shown) | ((has_gap.mean() >= 0.5) & pl.lit(not beside)))
 
 

@@ -110,3 +110,10 @@ def test_an_undeclared_number_may_touch_a_whole_one(ends, kind):
     columns = {"name": COUNTS["name"], "count": {"type": kind, "at": "5-10"}}
     got = rows(f"Gas    120{ends[0]}\nAcme   345{ends[1]}\n", columns)
     assert [float(row[1]) for row in got] == [120, 345]
+
+
+@pytest.mark.parametrize("more", [1, 2])
+def test_a_whole_number_that_has_moved_across_a_gap_of_one_space_loses_no_digit(more):
+    columns = COUNTS | {"note": {"type": "text", "at": "12-30"}}
+    problem = stop(f"Gas    120 Leeds\nAcme{' ' * more}   345 Ayr\nOil     17 Kingston\n", columns)
+    assert [one.row for one in problem.rows] == [2]
