@@ -67,6 +67,7 @@ class RowClassifier:
         self._headings: list[str] = []
         self._has_numbers_for_ids = any(one.place == 0 and one.column.kind == "integer" for one in readers)
         self._has_bare_rows = False  # of data that have figures and nothing else
+        self._gaps_of_data: set[tuple[bool, ...]] = set()  # which cells are empty, in suspects that were data
         self._has_opened = False  # an opening balance was taken for data, in an earlier batch
         self._other_table: int | None = None  # the number of the row at which one starts
 
@@ -102,6 +103,8 @@ class RowClassifier:
             verdicts[verdict].append(row.index)
             last_odd = row.index if verdict else None
             self._has_bare_rows |= verdict is None and row.is_bare
+            if verdict is None and not row.label and any(row.figures.values()):
+                self._gaps_of_data.add(row.gaps)
             base = base if isinstance(verdict, Omission) else base.plus(1, row.figures)
         self.totals.so_far = base.plus(counts[-1], {name: running[-1] for name, running in sums.items()})
 
@@ -219,9 +222,10 @@ class RowClassifier:
         adds_up, summed = self._compare(figures, above)
         if not label and summed == ["0"] and self._has_numbers_for_ids:  # 3 is the third id, not the sum of two
             adds_up, summed = False, []
+        has_odd_gap = row.is_thin and (row.is_bare or row.gaps not in self._gaps_of_data)
         if not label and summed and row.is_last and re.search(labels.IS_ALL, row.filled[0]):
             label = row.filled[0]
-        elif not (label or row.is_thin or row.lacks_reference) and self.totals.may_be_chance(summed, row.index, above):
+        elif not (label or has_odd_gap or row.lacks_reference) and self.totals.may_be_chance(summed, row.index, above):
             return None
         leads, is_short = label == row.filled[0], row.is_thin or is_plain or row.is_in_group
         is_telling = (adds_up and len(figures) > 1) or any(len(digits(figures[name])) > 3 for name in summed)
@@ -274,7 +278,8 @@ class RowClassifier:
                 and ((summed and (adds_up or is_telling)) or (leads and is_plain and is_unlike) or is_out_of_place)
             )
         else:
-            is_too_large = row.is_stunted and (len(figures) > 1 or above.rows > 3) and above.is_outweighed_by(figures)
+            is_stunted = row.is_stunted and (has_odd_gap or row.lacks_reference)
+            is_too_large = is_stunted and (len(figures) > 1 or above.rows > 3) and above.is_outweighed_by(figures)
             is_sum = summed and (is_telling or row.is_thin or row.lacks_reference)
             is_odd = (is_sum or is_too_large) if row.is_at_end else summed and adds_up and is_telling
             is_doubtful = bool(is_odd) and (row.word_count <= 1 or row.is_stranger)

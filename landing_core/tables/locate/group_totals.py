@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, islice, pairwise
+from itertools import accumulate, islice, pairwise, starmap
 
 import polars as pl
 
@@ -16,6 +16,8 @@ _TRIED = 10_000  # rows, among which the totals must show themselves
 _MOST = 0.75
 # To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
 _ODDS, _LONG_ODDS = 100, 1000
+_PLACEHOLDERS = ["", "-", "--", "–", "—", "(blank)", "N/A", "n/a", "NULL"]  # that stand for no cell
+_ID = re.compile(r"([A-Z]+\W?|[0-9]{3})[0-9]+")  # its series, then its number. A shorter number may count the lines.
 _NOT_OF_A_NUMBER = re.compile(r"[^-\d.]")
 
 Group = tuple[int, Sequence[int]]  # the index of a total, and the figures that it adds up
@@ -38,7 +40,8 @@ class GroupTotals:
         starts = [
             index
             for index, row in enumerate(top[:_FIRST_ROWS])
-            if (len(words) == 1 and index < _LEVELS) or not all(any(row[at : at + 1]) for at in words)
+            if (len(words) == 1 and index < _LEVELS)
+            or any(at >= len(row) or (row[at] or "") in _PLACEHOLDERS for at in words)
         ]
         self.are_likely = bool(words) and any(_may_head(top, index, at) for index in starts for at in numbers)
         self._found: tuple[str, int] | None = None  # the column that is added up; and the one lacked, or the depth
@@ -55,7 +58,7 @@ class GroupTotals:
                 return []
             self._open, self._seen = [], 0
         self._seen += len(cells[0])
-        words = list(zip(*(one.to_list() for one in cells), strict=True))
+        words = list(zip(*(one.replace(_PLACEHOLDERS, None).to_list() for one in cells), strict=True))
         for name in [self._found[0]] if self._found else numbers:
             is_float = numbers[name].dtype.is_float()
             figures = [round(one * 100) if one and is_float else one or 0 for one in numbers[name].to_list()]
@@ -150,7 +153,7 @@ def _end_of_group(figures: Sequence[int], start: int, depth: int, groups: list[G
 
 def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence[int], odds: int) -> bool:
     """Rule out sums by chance, and entries that balance, as a debit does its credits."""
-    several = [(head, parts) for head, parts in groups if sum(map(bool, parts)) > 1]
+    several = [(head, parts) for head, parts in groups if sum(map(bool, parts)) > 1 and figures[head] not in parts]
     if not several:
         return False
     unit = math.gcd(*(figure for _, parts in several for figure in parts))
@@ -160,6 +163,9 @@ def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence
     if sum(math.log(chance) for chance in chances) + (odds == _ODDS) * len(several) < math.log(odds):
         return False
     heads = [head for head, _ in groups]
+    ids = [(words[head][0] or "", words[head + 1][0] or "") for head in heads]
+    if all(starmap(_are_of_a_series, ids)) and not all(own.endswith("0") for own, _ in ids):  # as parent accounts do
+        return False
     differing = [
         {(place, own) for place, (own, its) in enumerate(zip(*words[head : head + 2], strict=True)) if own and its}
         - set(enumerate(words[head + 1]))
@@ -171,3 +177,9 @@ def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence
     if len(filled) == len(words[0]):
         return len(several[0][1]) > (_FIRST_ROWS if re.search("[0-9]", filled[0]) else 2)  # it may be an id
     return not differing[0] or len(filled) == 1
+
+
+def _are_of_a_series(own: str, other: str) -> bool:
+    """Tell whether two rows each have an id of their own, as a receipt and its allocations do: T1001, T1002."""
+    first, second = _ID.fullmatch(own), _ID.fullmatch(other)
+    return bool(first and second and own != other and first[1] == second[1])

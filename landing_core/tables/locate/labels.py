@@ -11,7 +11,9 @@ _TOTAL = (
 )
 _AVERAGE = "average|avg|mean|durchschnitt|moyenne"
 _BALANCE = (
-    r"(?:opening|closing|beginning|ending|starting|previous) balance(?:\W.*)?|balance (?:as |at |on ).*"
+    r"(?:opening|closing|beginning|ending|starting|previous) balance"
+    r"(?:\W*|\W+(?:[^\We]|e[^q]).*)"  # but "Opening Balance Equity" is an account
+    r"|balance (?:as |at |on ).*"
     r"|(?:balance )?(?:(?:brought|carried) forward|[bc]/f(?:wd)?)|übertrag|à reporter|suma y sigue|a riportare"
     r"|(?:anfangs|end|begin|eind)saldo(?:\W.*)?|saldo (?:vortrag|inicial|final|iniziale|finale)|solde (?:initial|final)"
     r"|saldo (?:anterior|atual|actual)|(?:alter|neuer) (?:kontostand|saldo)|(?:ancien|nouveau) solde|期[初末]余额"
@@ -64,12 +66,13 @@ AMOUNT = r"(?:^|[^0-9.,])([0-9]+(?:[.,][0-9]{3})*[.,][0-9]{2})(?:$|[^0-9.,%])"
 UNITS = "[^0-9#]+"  # under a header: pcs, GBP, (kg)
 RULE = r"^[-=_*+~` ]{3,}$"
 NOTE = (
-    r"(?i:^# [a-z]|^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
+    r"(?i:^(?:#|[*†‡]{1,3}) [a-z]"
+    r"|^\W{0,9}(?:(?:report |file )?(?:generated|printed|exported|created|produced|prepared|extracted|run)"
     r"(?:\s*:| (?:by|on|at|from|with|date|[0-9]))|page [0-9]|(?-i:END)\W*$"
     r"|(?:erstellt|gedruckt|exportiert) (?:am|von)|(?:généré|imprimé|édité) (?:le|par)|(?:generado|impreso) (?:el|por)"
     r"|alle (?:beträge|preise|bedragen) |end of (?:report|file|data|list|export|statement)"
-    r"|(?:source|notes?|disclaimer)\s*:|(?:strictly |private and )?confidential(?:\W*$|\s*[-–:,.])|copyright |©"
-    r"|all (?:amounts|prices|figures) ))"
+    r"|(?:source|notes?|disclaimer)\s*:|(?:strictly |private and |company )?confidential(?:\W*$|\s*[-–:,.])"
+    r"|copyright |©|all (?:amounts|prices|figures) ))"
 )
 # An export that hit a limit, or the error that ended it.
 CUT_SHORT = (

@@ -54,6 +54,10 @@ class Suspect:
         self.label = self.label and self.label[:_LONGEST_LABEL]
 
     @property
+    def gaps(self) -> tuple[bool, ...]:
+        return tuple(not cell for cell in self.cells)
+
+    @property
     def is_bare(self) -> bool:
         return self.is_thin and not self.word_count
 

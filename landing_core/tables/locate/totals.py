@@ -25,7 +25,7 @@ _LEVELS = 500  # how many other totals rows a subtotal may reach over
 _LONGEST_GROUP = 1000
 _MOST_SKIPPED = 10_000
 _FEW_ROWS = 4
-_LONG_ODDS = 50  # to one, against a sum by chance
+_LONG_ODDS, _SHORT_ODDS = 50, 4  # to one, against a sum by chance: of a few rows, and of more that are mostly zero
 
 
 def as_number(values: pl.Series) -> pl.Series:
@@ -178,14 +178,14 @@ class Totals:
 
     def may_be_chance(self, summed: Sequence[str], index: int, above: Tally) -> bool:
         """Tell whether those columns' sums are so plain that a few rows may give them: 12.50, 25 and 37.50."""
-        if not summed or above.rows > _FEW_ROWS:
+        if not summed:
             return False
         multiples = set()  # an amount that follows from a count is no more evidence than the count
         for name in summed:
             cent, figures = self.so_far.cents[name], self._recent[name][: self._start + index + 1].drop_nulls()
             whole = [round(one / cent) if isinstance(one, float) else one for one in figures.tail(above.rows + 1)]
             multiples.add(abs(whole[-1]) // (math.gcd(*whole) or 1))
-        return math.prod(multiples) < _LONG_ODDS
+        return math.prod(multiples) < (_LONG_ODDS if above.rows <= _FEW_ROWS else _SHORT_ODDS)
 
     def claim(self, row: int, index: int, above: Tally, stated: Figures, adds_up: bool, is_grand: bool) -> None:
         """Note a totals row, which has that number in its sheet and that index in its batch."""

@@ -418,6 +418,10 @@ def columns_of(content):
         (PIVOT.replace(",", ";").replace(".", ","), [2, 5]),
         (PIVOT.replace("30.35", "(10.15)").replace("20.25", "(20.25)"), [2, 5]),
         (PIVOT.partition("Bolt")[0], [2]),
+        (PIVOT.replace(",,", ",-,"), [2, 5]),
+        (PIVOT.replace(",,", ",(blank),"), [2, 5]),
+        ("customer,invoice,amount\n4000,,30.35\n4001,I1,10.10\n4002,I2,20.25\n", [2]),
+        ("customer,invoice,amount\n1,,30.35\n2,I1,10.10\n3,I2,20.25\n", [2]),
         (COMPACT, [2, 5]),
         (COMPACT + "Cole,3.33\nTape,3.33\nGrand Total,46.08\n", [2, 5, 8]),
         (COMPACT.replace("Acme", "North,42.75\nAcme"), [2, 3, 6]),
@@ -459,9 +463,33 @@ def test_such_totals_are_known_in_every_batch(content, groups, size):
         "customer,amount\nGross,1204.57\nTax,240.91\nPaid,963.66\n",
         "customer,invoice,amount\nAcme,,12.53\nBolt,I1,12.53\nCole,,7.19\nDart,I2,7.19\n",
         "customer,invoice,amount\nAcme,,37.50\nBolt,I1,12.50\nCole,I2,25.00\n",
+        "customer,invoice,amount\nT1,,30.35\nT2,I1,10.10\nT3,I2,20.25\nT4,,12.40\nT5,I3,5.15\nT6,I4,7.25\n",
+        "customer,invoice,amount\nAcme,,2480.35\nAcme,R1,2480.35\nBolt,R2,1306.26\nBolt,R3,-1306.26\n",
+        "customer,invoice,amount\nAcme,I1,12.99\nBolt,,12.99\nCole,I2,12.99\nDart,,38.97\nEyre,I3,12.99\n",
+        "customer,invoice,amount\nAcme,,7.25\nBolt,I1,9.10\nCole,I2,4.07\nDart,I3,3.39\nEyre,,2983.86\n",
         COMPACT.replace("12.40", "12.90"),
         PIVOT.replace("12.40", "12.90"),
     ],
 )
 def test_rows_that_balance_or_add_up_by_chance_are_data(content):
     assert read(content, columns_of(content)).row_count == content.count("\n") - 1
+
+
+def test_a_last_row_of_ones_and_twos_is_no_total_of_rows_that_are_mostly_zero():
+    content = "site,a,b\nAyr,0,2\nBath,1,1\nDeal,0,0\nEly,0,2\nHull,1,1\nLooe,0,0\nYork,2,1\n"
+    assert len(rows(content, {"site": "text", "a": "integer", "b": "integer"})) == 7
+
+
+def test_a_sum_that_is_no_chance_is_doubted_though_other_rows_have_its_gap():
+    content = "customer,invoice,amount\nAcme,,7.25\nBolt,I1,9.10\nCole,I2,4.07\nNorth,,20.42\n"
+    assert [problem.row for problem in stop(content, INVOICES).rows] == [5]
+
+
+def test_opening_balance_equity_is_an_account():
+    content = "customer,amount\nBank,12.50\nOpening Balance Equity,300.00\nRent,9.75\n"
+    assert len(rows(content, columns_of(content))) == 3
+
+
+@pytest.mark.parametrize("note", ["* provisional", "† Estimated", "Company Confidential"])
+def test_a_note_straight_under_a_narrow_table_is_no_row(note):
+    assert len(rows(f"customer,amount\nAcme,12.50\nBolt,9.75\n{note},\n", columns_of(COMPACT))) == 2
