@@ -1,5 +1,6 @@
 """Read a sample back by its layout, and change the layout for whatever went wrong, until nothing does or helps."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,6 +10,8 @@ from glob import escape
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+import polars as pl
 
 from landing_core.base.content import Content
 from landing_core.base.globs import matches
@@ -23,7 +26,7 @@ from landing_core.settings.reading import ReadOptions
 from landing_core.tables.account import Omission
 from landing_core.tables.bad_rows import HEADS_A_GROUP
 from landing_core.tables.locate import labels
-from landing_core.tables.table import Hints
+from landing_core.tables.table import Hints, Table
 
 _GUESSES = {"date_order": "dmy", "decimal_mark": ".", "negative_side": "CR"}
 _MOST_TRIES = 8
@@ -124,7 +127,7 @@ class Corrector:
         elif stop:
             self._answer(stop)
         elif not read.account.left_out.keys() & {Omission.TOTAL, Omission.SKIP} and layout.below[1:]:
-            self._skip_a_last_total()
+            self._skip_a_last_total(read.table)
         for column, cells in unread.items():
             was, shown = column.type, column.shows
             column.cells |= cells
@@ -140,11 +143,15 @@ class Corrector:
             and len({*filled(row)}) == len(filled(row))
         )
 
-    def _skip_a_last_total(self) -> None:
-        """Skip a total that would load, since it has words where the rows do."""
+    def _skip_a_last_total(self, table: Table | None) -> None:
+        """Skip a total that would load: it has words where the rows do, or adds up though none is sought."""
         firsts = [filled(row)[0] for row in self._layout.below]
         is_total = re.search(labels.IS_GRAND_TOTAL, firsts[-1]) and firsts.count(firsts[-1]) == 1
-        if is_total and not self._layout.sample.grid.has_names and "footers" not in self._chosen:
+        if (
+            is_total
+            and not self._layout.sample.grid.has_names
+            and ("footers" not in self._chosen or _ends_in_a_sum(table))
+        ):
             self._skip_line(firsts[-1])
 
     def _skip(self, problem: RowProblem) -> bool:
@@ -182,13 +189,10 @@ class Corrector:
         is_header = not caption and len(cells) > 1 and all(map(is_usual_header, cells))
         is_note = is_note and not (is_code or is_header)
         is_misplaced = len(cells) == 1 and body.typed.get(row.index(cells[0]), CellKind.WORDS).is_value
-        if not (
-            is_summary
-            or is_balance
-            or is_title
-            or are_units
-            or (is_note and (is_misplaced or cells in self._around_the_rows))
-        ):
+        # Straight under the rows, a name may be one more of them.
+        is_worded = caption or len(cells) > 1 or not row[0] or re.search(f"{labels.NOTE}|{labels.PROSE}", cells[0])
+        is_outside = cells in self._around_the_rows and (is_worded or not self._follows_a_row(row))
+        if not (is_summary or is_balance or is_title or are_units or (is_note and (is_misplaced or is_outside))):
             return False
         return self._skip_line(" ".join(cells) if layout.is_fixed_width else cells[0])
 
@@ -238,7 +242,7 @@ class Corrector:
 
     def _follows_a_row(self, row: Cells) -> bool:
         rows = self._layout.sample.rows
-        return any(one == row and self._layout.body.fits(above) for above, one in pairwise(rows))
+        return any(filled(one) == filled(row) and self._layout.body.fits(above) for above, one in pairwise(rows))
 
     def _leave_out_totals(self, heads: Sequence[Cells]) -> None:
         """Draft a `where` against the totals that stand above their rows, if a column is empty in those alone."""
@@ -277,6 +281,12 @@ class Corrector:
         elif stop.code in _MISPLACED_HEADER and layout.header_row:
             layout.settings["header_row"] = layout.header_row
             layout.settings |= {"delimiter": grid.delimiter} if grid.delimiter else {}
+
+
+def _ends_in_a_sum(table: Table | None) -> bool:
+    figures = pl.selectors.numeric() - pl.selectors.starts_with("_")
+    columns = table.lazy().select(figures).collect() if table and table.row_count > 2 else ()
+    return any(one[-1] and math.isclose(one[-1], one.head(-1).sum()) for one in columns)
 
 
 def _has(row: Cells, column: DraftColumn) -> bool:

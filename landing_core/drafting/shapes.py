@@ -30,6 +30,7 @@ _OF_THE_EXPORT = re.compile(  # a field of an XML element that is about the file
     r"(?i)version|schema|lang|encoding|status|success|generat|creat|print|export|stamp|message|request|count$|total|page"
 )
 _SERIAL = re.compile(r"(?i)id$|no$|seq|ref|num")
+_DOCUMENT = re.compile(r"(?i)\w*(?:invoice|order|note|advice|shipment|delivery)/")  # a root whose number is its rows'
 _TURNOVER = re.compile(r"(?i)(?:(?:debit|credit) )?turnover|total (?:debits|credits)")  # beside the closing balance
 _OFTEN_EMPTY = re.compile(r"(?i)che(?:ck|que)|note|comment|remark|memo|flag|ref|status|error|mark")
 _NO_HEADING = re.compile("|".join((labels.MAY_BE_TOTAL, labels.ROW_COUNT, labels.NOTE, labels.NIL_RETURN, labels.RULE)))
@@ -68,7 +69,8 @@ def _title_block(layout: Layout) -> None:
         if grid.has_names and any(one.cells == {value} for one in layout.columns):
             continue
         is_of_root = grid.format == "XML" and any(label in names for names in grid.parents[:1])
-        is_of_rows = is_of_root and not (_OF_THE_EXPORT.search(label) or _SERIAL.search(label))
+        is_serial = _SERIAL.search(label) and not _DOCUMENT.match("".join(grid.record_paths[:1]))
+        is_of_rows = is_of_root and not (_OF_THE_EXPORT.search(label) or is_serial)
         is_outside = (grid.has_names or bool(grid.notes)) and not is_of_rows  # a wrapper or a page has much else
         if (
             not value
@@ -86,6 +88,9 @@ def _title_block(layout: Layout) -> None:
             drafted.append(column.name)
     if drafted:
         layout.notes.append(f"From above the table: {listed(drafted)}. Remove any that changes with each export.")
+    taken = {one.label for one in layout.columns}
+    if grid.format == "XML" and (rest := [name for names in grid.parents[:1] for name in names if name not in taken]):
+        layout.notes.append(f'Not loaded from the root: {listed(rest[:8])}. from = "title:{rest[0]}" would take one.')
 
 
 def _labels_in(line: str) -> Iterator[str]:
@@ -103,6 +108,8 @@ def _balance_lines(layout: Layout) -> None:
     lines = [(row, cell) for row in layout.below for cell in row if cell and re.search(labels.IS_BALANCE, cell[:200])]
     within: dict[int, set[str]] = defaultdict(set)
     for row, label in lines:
+        if label == filled(row)[0] and _is_among_its_like(layout, row):
+            continue  # it may be an entry, so it stops the sample
         if label == filled(row)[0]:
             named = re.match(r"(?i)\w+ balance", label)
             layout.skip(f"{named[0]}*" if named else glob_of(label))
@@ -114,6 +121,14 @@ def _balance_lines(layout: Layout) -> None:
             leave_out_balances(layout, column, texts)
     if layout.settings.keys() & {"skip", "where"}:
         layout.notes.append("Its balance lines are no entries, and are left out.")
+
+
+def _is_among_its_like(layout: Layout, row: Cells) -> bool:
+    """Tell whether a line stands between two rows of data, and has all that they have."""
+    body, at = layout.body, layout.below.index(row)
+    beside = layout.below[max(at - 1, 0) : at + 2 : 2]
+    is_alike = not body.compare(row)[1] and len(filled(row)) >= body.usual_fill
+    return is_alike and at > 0 and sum(one in layout.data for one in beside) == 2
 
 
 def leave_out_balances(layout: Layout, column: DraftColumn, texts: Collection[str]) -> None:

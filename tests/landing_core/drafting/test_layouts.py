@@ -536,3 +536,33 @@ def test_a_draft_and_the_advice_know_the_same_periods(headers):
     content = f"Depot,{headers}\nLeeds{',12' * count}\nAyr{',7' * count}\n"
     assert len(proved(content)[1]) == 2 * count
     assert stop(content, {"depot": "text", "period": "text", "value": "integer"}).code == "cross_tab"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        REGIONS.replace("East", "Opening balance adjustment"),
+        "Name,Phone,Town,Limit\nAcme,0113 496 0001,Ayr,5.00\nBolt,0113 496 0002,Ely,7.50\n"
+        "Cole,0113 496 0003,Hull,9.10\nDart,0113 496 0004,York,1.15\nEyre and Sons Ltd,,,\n",
+    ],
+)
+def test_a_line_that_may_be_one_of_the_rows_is_not_skipped(content):
+    draft = drafted(content)
+    assert "skip" not in draft.settings
+    assert draft.profile.proof.stop.code == "bad_rows"
+    assert len(proved(content, footers="none")[1]) == content.count("\n") - 1
+
+
+@pytest.mark.parametrize(("last", "count"), [("Total,442.89", 4), ("TOTAL,17.05", 5)])
+def test_with_the_check_turned_off_a_last_total_is_skipped_only_if_it_adds_up(last, count):
+    content = f"Grade,Price\nGOOD,412.10\nPOOR,4.71\nSCRAP,1.20\nAVG,24.88\n{last}\n"
+    assert len(proved(content, footers="none")[1]) == count
+
+
+@pytest.mark.parametrize(
+    ("root", "first", "untaken"), [("Invoice", "number", "Total"), ("Export", "sku", "Number and")]
+)
+def test_an_xml_documents_own_number_goes_with_its_rows(root, first, untaken):
+    draft, _ = proved(f'<{root}><Number>10023</Number><Total>4.00</Total><Line sku="S1"/><Line sku="S2"/></{root}>')
+    assert next(iter(draft.columns)) == first
+    assert f"Not loaded from the root: {untaken}" in draft.toml()
