@@ -64,6 +64,7 @@ class LayoutAnswers(BaseModel):
     date_order: Literal["", "dmy", "mdy", "ymd"] = ""
     decimal_mark: Literal["", ".", ","] = ""
     negative_side: Literal["", "CR", "DR"] = ""
+    footers: Literal["", "none"] = ""
 
 
 class ColumnAnswers(BaseModel):

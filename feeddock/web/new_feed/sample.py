@@ -170,6 +170,8 @@ def shapes_of(profile: Profile) -> Iterator[tuple[str, str]]:
         yield "A list inside each record", "Each of its items makes a row."
     if settings.keys() & {"skip", "where"}:
         yield "Lines that are not entries", "Balances and notes are left out. The last step lists them."
+    if settings.get("footers") == "none":
+        yield "No check for totals", "No total is checked, and one in a later file may load as a row."
     if "trailer" in settings:
         yield "A last line that checks the rest", "A file that lacks it, or does not agree with it, is stopped."
     if placed := [one for one in columns if "at" in one.settings and "from" not in one.settings]:

@@ -234,7 +234,17 @@ def test_what_the_sample_leaves_open_is_asked_and_the_next_step_goes_by_the_answ
     assert "2026-04-03 to 2026-04-05" in wizard.go(2).go(3, date_order="dmy").text
 
 
-def test_so_is_a_date_in_its_name(wizard):
+def test_a_row_that_reads_like_a_total_can_be_said_to_be_data(wizard):
+    assert "read like totals" not in wizard.upload(NAME, STOCK).go(2).text
+    wizard.upload(NAME, b"Grade,Price\nGOOD,412.10\nPOOR,4.71\nSCRAP,1.20\nAVG,24.88\n").go(2)
+    assert "would not load whole" in wizard.text
+    wizard.go(2, footers=wizard.choice("Are data: load them"))
+    assert "No total is checked" in wizard.text
+    assert PASSES in wizard.go(3).go(4).go(5).text
+    assert wizard.create().footers == "none"
+
+
+def test_a_date_in_its_name_with_two_readings_is_asked_about(wizard):
     assert "could be 4 March 2026 or 3 April 2026" in wizard.upload("stock_03-04-2026.csv", STOCK).through().text
     assert "It counts for Fri 3 Apr" in wizard.go(5, date_order="dmy").text
 
