@@ -155,7 +155,7 @@ def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence
     """Rule out sums by chance, and entries that balance, as a debit does its credits."""
     several = [(head, parts) for head, parts in groups if sum(map(bool, parts)) > 1 and figures[head] not in parts]
     if not several:
-        return False
+        return odds == _ODDS and _are_all_pairs(groups, words, figures)
     unit = math.gcd(*(figure for _, parts in several for figure in parts))
     chances = (
         sum(map(abs, parts)) / len(parts) / max(unit, 2 * abs(figures[head] - sum(parts))) for head, parts in several
@@ -177,6 +177,17 @@ def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence
     if len(filled) == len(words[0]):
         return len(several[0][1]) > (_FIRST_ROWS if re.search("[0-9]", filled[0]) else 2)  # it may be an id
     return not differing[0] or len(filled) == 1
+
+
+def _are_all_pairs(groups: Sequence[Group], words: Sequence[Row], figures: Sequence[int]) -> bool:
+    """Know a table whose every group has one row: each figure comes twice, under no other name."""
+    stated = {figures[head] for head, _ in groups}
+    cells = (pair for head, _ in groups for pair in zip(*words[head : head + 2], strict=True))
+    return (
+        2 * len(stated) == len(figures) > 2
+        and max(map(abs, stated)) > _ODDS * math.gcd(*stated)
+        and not any(own and its and own != its for own, its in cells)
+    )
 
 
 def _are_of_a_series(own: str, other: str) -> bool:

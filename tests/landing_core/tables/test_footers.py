@@ -422,6 +422,8 @@ def columns_of(content):
         (PIVOT.replace(",,", ",(blank),"), [2, 5]),
         ("customer,invoice,amount\n4000,,30.35\n4001,I1,10.10\n4002,I2,20.25\n", [2]),
         ("customer,invoice,amount\n1,,30.35\n2,I1,10.10\n3,I2,20.25\n", [2]),
+        ("customer,invoice,amount\nAcme,,12.53\n,I1,12.53\nBolt,,7.19\n,I2,7.19\n", [2, 4]),
+        ("customer,invoice,amount\nAcme,,12.53\nAcme,I1,12.53\nBolt,,7.19\nBolt,I2,7.19\n", [2, 4]),
         (COMPACT, [2, 5]),
         (COMPACT + "Cole,3.33\nTape,3.33\nGrand Total,46.08\n", [2, 5, 8]),
         (COMPACT.replace("Acme", "North,42.75\nAcme"), [2, 3, 6]),
