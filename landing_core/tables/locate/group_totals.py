@@ -16,7 +16,7 @@ _TRIED = 10_000  # rows, among which the totals must show themselves
 _MOST = 0.75
 # To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
 _ODDS, _LONG_ODDS = 100, 1000
-_PLACEHOLDERS = ["", "-", "--", "–", "—", "(blank)", "N/A", "n/a", "NULL"]  # that stand for no cell
+_PLACEHOLDERS = dict.fromkeys(["", "-", "--", "–", "—", "(blank)", "N/A", "n/a", "NULL"])  # that stand for no cell
 _ID = re.compile(r"([A-Z]+\W?|[0-9]{3})[0-9]+")  # its series, then its number. A shorter number may count the lines.
 _NOT_OF_A_NUMBER = re.compile(r"[^-\d.]")
 
@@ -58,7 +58,8 @@ class GroupTotals:
                 return []
             self._open, self._seen = [], 0
         self._seen += len(cells[0])
-        words = list(zip(*(one.replace(_PLACEHOLDERS, None).to_list() for one in cells), strict=True))
+        texts = [one.to_list() for one in cells]
+        words = list(zip(*(map(_PLACEHOLDERS.get, one, one) for one in texts), strict=True))
         for name in [self._found[0]] if self._found else numbers:
             is_float = numbers[name].dtype.is_float()
             figures = [round(one * 100) if one and is_float else one or 0 for one in numbers[name].to_list()]
