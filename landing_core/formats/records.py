@@ -97,9 +97,10 @@ def records_grid(
             spool.add(flat)
             continue
         for own in _in_lists(filled([block])) if isinstance(block, Stretch) else [block]:
-            if not all(isinstance(record, dict) for record in own):
-                raise malformed(f"The {format} has a list whose items are not records with named fields.")
-            count += len(own)
+            for record in own:
+                count += 1
+                if not isinstance(record, dict):
+                    raise malformed(f"Item {count:,} of the list in the {format} is not a record with named fields.")
             for rows in _in_lists(exploded(own, options.explode)):
                 spool.add(flatten(rows))
     check_count(count)

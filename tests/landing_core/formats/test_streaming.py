@@ -93,7 +93,7 @@ LONG = ",\n".join(f'{{"id": "{n}", "n": {n}}}' for n in range(100))
         (f"[{LONG}]".replace('"n": 70}', '"n": 70}}'), "line 71"),
         (f"[{LONG}]".replace('"n": 70', '"id": 70'), "more than once"),
         (f"[{LONG}]".replace('"70"', '"\\ud800"'), "half of a character"),
-        (f"[{LONG}]".replace('{"id": "70", "n": 70}', "70"), "not records"),
+        (f"[{LONG}]".replace('{"id": "70", "n": 70}', "70"), "Item 71 of the list in the JSON is not a record"),
         (f"[{LONG},]", "line 100"),
         (f"[{LONG}"[:-8], "cut off (truncated) at line 100"),
         (f'{{"rows": [{LONG}], "total_count": 101}}', "it has 100 records"),
