@@ -71,6 +71,15 @@ class Versions:
         return [self.current[owner] for owner in owners if owner in self.current]
 
 
+def _spans(days: Collection[date]) -> list[tuple[date, date]]:
+    """Join dates that lie near each other. The files between a late one and today's are of no use to either."""
+    spans: list[tuple[date, date]] = []
+    for day in sorted(days):
+        is_near = spans and (day - spans[-1][1]).days <= RECENT
+        spans.append((spans.pop()[0] if is_near else day, day))
+    return spans
+
+
 class History:
     def __init__(self, manifest: Manifest, feed: Feed, supposed: Collection[File] = ()) -> None:
         """`supposed` are files as a rehearsal has them, which stand in for their rows in the manifest."""
@@ -100,13 +109,12 @@ class History:
         queries = [ours.where(col(File.fingerprint).in_(fingerprints))]
         if new := days - self._fetched:
             self._fetched |= new
-            parts = len(self._feed.parts)
-            dated = select(day).where(File.feed == self._feed.name, File.status == Status.LOADED)
-            following = dated.where(day > max(new)).with_only_columns(func.min(day)).scalar_subquery()
+            queries.append(ours.where(day.is_(None), File.status == Status.REJECTED))
+        for first, last in _spans(new):
+            dated = select(func.min(day)).where(File.feed == self._feed.name, File.status == Status.LOADED)
             queries += [
-                ours.where(or_(day.in_(new), day == following)),
-                ours.where(day < max(new)).order_by(day.desc()).limit(2 * RECENT * max(parts, 1)),
-                ours.where(day.is_(None), File.status == Status.REJECTED),
+                ours.where(or_(day.between(first, last), day == dated.where(day > last).scalar_subquery())),
+                ours.where(day < first).order_by(day.desc()).limit(2 * RECENT * max(len(self._feed.parts), 1)),
             ]
         same_bytes = select(File).where(col(File.sha256).in_({read.file.sha256 for read in reads}))
         with self._manifest.read() as session:
