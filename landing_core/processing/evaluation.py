@@ -62,12 +62,24 @@ class Evaluator:
     def rulings(self, files: Sequence[File], meanwhile: Callable[[], object] | None = None) -> Iterator[list[Ruling]]:
         """`files` are in order of arrival."""
         for batch in self.read(files, meanwhile):
-            for read in batch.reads:
-                read.file.part = read.part or read.file.part
             self._history.prepare_for(batch.reads)
             stored = Rereader(self.reader, batch.scratch, {read.file.id: read.table for read in batch.reads})
             policy = VersionPolicy(self._feed, self._history, self._signed_off_through, stored, self._delivers)
-            yield [ruling for read in batch.reads if (ruling := self._unless_waiting(read.file, policy.rule, read))]
+            rulings = (self._unless_waiting(read.file, self._rule, read, policy) for read in batch.reads)
+            yield [ruling for ruling in rulings if ruling]
+
+    def _rule(self, read: Read, policy: VersionPolicy) -> Ruling:
+        """Rule on a file as if those before it had been saved before it was read."""
+        file, is_new = read.file, read.file.version is None
+        if self.reader.is_outdated(read):
+            read = self.reader.read(file, policy.stored.scratch)
+            policy.stored.tables[file.id] = read.table
+            self._history.prepare_for([read])
+        file.part = read.part or file.part
+        ruling = policy.rule(read)
+        if is_new and ruling.status in SETTLED:  # an old file that is read again must not teach an old habit
+            self.reader.date_orders.learn(file, file.date_order)
+        return ruling
 
     def read(self, files: Sequence[File], meanwhile: Callable[[], object] | None = None) -> Iterator[ReadBatch]:
         """Batches pass through three threads, so that the child always has work. `meanwhile` runs beside them."""

@@ -28,6 +28,7 @@ from landing_core.store import Readable
 from landing_core.tables.read import read_table
 from landing_core.tables.table import Hints, Table
 
+_ASSUMED = "assumed_date_order"  # of a file's account
 _AS_PLAIN_TEXT = {name: Feed.model_fields[name].default for name in ("format", "reader", "encoding", "sheet", "sheets")}
 
 
@@ -38,6 +39,7 @@ class Read:
     table: Table | None = None  # None for a feed without columns, and for a file that failed its checks
     stop: FileProblem | None = None
     part: str | None = None  # where its rows say which
+    earlier_date_order: str | None = None  # as it was known when the file was read
 
 
 def note_rows(file: File, table: Table) -> None:
@@ -66,8 +68,9 @@ class DateOrders:
             self._known[words][origin] = order
 
     def of(self, file: File) -> str | None:
-        if not self._known:
-            return None
+        """Give the order of its series. A file that has been read by one keeps it, though the habit may have changed."""
+        if _ASSUMED in file.account or not self._known:
+            return file.account.get(_ASSUMED)
         words, origin = _series(file)
         known = self._known.get(words, {}).copy()  # another thread may be learning
         orders = {order for other, order in known.items() if origin == other or None in (origin, other)}
@@ -97,17 +100,22 @@ class Reader:
     def read(self, file: File, scratch: Path, ahead: ReadAhead | None = None) -> Read:
         (feed, hints), day, part = self.settings_for(file), file.business_date, None
         content = ahead.request.content if ahead else self.store.get(file.store_key, scratch)
+        table = ahead.table if ahead else None
+        order = (ahead.request.hints if ahead and table else hints).earlier_date_order
         try:
-            table = (ahead and ahead.table_for(hints)) or _table(feed, hints, file, content, scratch)
+            table = table or _table(feed, hints, file, content, scratch)
             if table and day is None and self.needs_slot:
                 day = _date_inside(feed, file, table)
             if table and self.needs_slot and feed.part_column and "part" not in file.decisions:
                 part = _part_inside(feed, file, table)
         except FileProblem as stop:
-            return Read(file, day, stop=stop.bare())
-        if file.version is None:  # an old file that is read again must not teach an old habit
-            self.date_orders.learn(file, table.date_order if table else None)
-        return Read(file, day, table, part=part)
+            return Read(file, day, stop=stop.bare(), earlier_date_order=order)
+        return Read(file, day, table, part=part, earlier_date_order=order)
+
+    def is_outdated(self, read: Read) -> bool:
+        """Say whether the files before this one have since taught us something that its reading may depend on."""
+        may_depend = read.stop or (read.table and _ASSUMED in read.table.account)
+        return bool(may_depend) and read.earlier_date_order != self.date_orders.of(read.file)
 
     def settings_for(self, file: File) -> tuple[Feed, Hints]:
         """Give the feed's settings as they hold for a file, and what else is known of it."""

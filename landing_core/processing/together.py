@@ -7,7 +7,6 @@ this one rules on the last batch and loads it. A child imports this module to ge
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -39,12 +38,6 @@ class ReadRequest(NamedTuple):
 class ReadAhead(NamedTuple):
     request: ReadRequest
     table: Table | None  # None if it is to be read alone, which shows any problem or fault that it has
-
-    def table_for(self, hints: Hints) -> Table | None:
-        """Give the table, unless the files before this one have since taught us something that it depends on."""
-        if self.table and not self.table.asked_earlier_files:
-            hints = replace(hints, earlier_date_order=self.request.hints.earlier_date_order)
-        return self.table if hints == self.request.hints else None
 
 
 def read_together(requests: Mapping[int, ReadRequest], scratch: Path, in_child: bool) -> dict[int, ReadAhead]:

@@ -102,6 +102,7 @@ class Account:
     changed: int = 0  # cells that were read as something else than is written
     changes: list[ChangedCells] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # see `Grid.facts`
+    assumed_date_order: str | None = None  # where it may rest on earlier files, since the file's own dates fit both
 
     def leave_out(
         self, reason: str, count: int, rows: Iterable[tuple[int | None, str]] = (), sheet: str | None = None

@@ -99,7 +99,7 @@ def read_sheets(
     spool.conform(list(schema))
     account.loaded, account.bad = spool.row_count, bad.count
     proved = {one.proved for one in two_way if one.setting == "date_order"} - {None}
-    asked_earlier_files = any(one.asked_earlier_files for one in two_way)
+    account.assumed_date_order = next((one.assumed for one in two_way if one.assumed), None)
     two_way.clear()  # they refer to each other, which would keep the file's cells in memory until a collection
     return Table(
         spool.pieces,
@@ -111,7 +111,6 @@ def read_sheets(
         readers[0].preamble if readers else (),
         proved.pop() if len(proved) == 1 else None,
         account.stored(),
-        asked_earlier_files,
     )
 
 

@@ -54,7 +54,6 @@ class Table:
     preamble: Sequence[str] = ()  # the lines above the header
     date_order: str | None = None  # where the file's own values proved one
     account: Mapping[str, Any] = field(default_factory=dict)  # see `File.account`
-    asked_earlier_files: bool = False  # so it may read otherwise with another `earlier_date_order`
 
     def __getstate__(self) -> dict[str, Any]:
         large = (_Packed(one) if isinstance(one, pl.DataFrame) and one.height > _FEW else one for one in self.pieces)

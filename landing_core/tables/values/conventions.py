@@ -36,7 +36,7 @@ class TwoWayReader(ColumnReader):
     usual_way: str
     way: str | None = None
     proved: str | None = None  # the way, if the column's own cells showed it
-    asked_earlier_files = False  # since nothing of this one showed the way
+    assumed: str | None = None  # the way, if it may rest on what earlier files showed
     # Filled in once all of a file's readers exist.
     peers: Sequence["TwoWayReader"] = ()
     _surveyed: Evidence | None = None

@@ -126,8 +126,8 @@ class DateReader(TwoWayReader):
         leading_up = [order for order, days in gaps.items() if len(days) >= 3 and all(-31 <= d <= 0 for d in days)]
         if len(at) == 1:
             return at[0]
-        self.asked_earlier_files = True
-        return hints.earlier_date_order or (leading_up[0] if len(leading_up) == 1 else None)
+        self.assumed = hints.earlier_date_order or (leading_up[0] if len(leading_up) == 1 else None)
+        return self.assumed
 
     def question(self, cell: str) -> tuple[str, str]:
         first, second = (f"{day.day} {day:%B %Y}" for order in ("dmy", "mdy") if (day := read_day(cell, order)))

@@ -1,12 +1,13 @@
 """Small files are read together, and a backlog of them in a second process, which must change nothing but the time."""
 
 import json
+from datetime import date, timedelta
 
 import pytest
 
 from landing_core.base.isolation import ChildLost
 from landing_core.processing import evaluation, reading, reading_process, together
-from tests.harness import despatches
+from tests.harness import HEADER, despatches
 
 BACKLOG = {
     "despatch_2026-09-07.csv": despatches("A", "B", day="2026-09-07"),
@@ -81,3 +82,48 @@ def test_a_few_files_and_large_ones_are_read_here(desk, answers, monkeypatch):
     monkeypatch.setattr(evaluation, "_SMALL", 10)
     process(desk, {f"despatch_2026-09-0{day}.csv": despatches(f"K{day}") for day in range(1, 6)})
     assert answers == []
+
+
+def dated(days_in, rows=30, first=date(2026, 1, 1)):
+    day = first + timedelta(days_in)
+    return f"despatch_{day}.csv", despatches(*(f"K{days_in}-{n}" for n in range(rows)), day=day)
+
+
+@pytest.mark.parametrize(
+    ("late", "outcome"),
+    [
+        (dated(20, rows=2)[1], "row_count"),
+        (dated(19)[1] + dated(20)[1].partition(b"\n")[2], "stale_copy"),
+        (dated(20)[1] + dated(21)[1].partition(b"\n")[2], "stale_copy"),
+    ],
+    ids=["short", "the day before again", "the day after too"],
+)
+def test_a_late_file_that_waits_with_todays_is_compared_with_its_own_neighbours(desk, late, outcome):
+    desk.configure()
+    for name, content in (dated(n) for n in range(150) if n != 20):
+        desk.land("drop", content, name)
+    desk.process()
+    desk.land("drop", late, dated(20)[0])
+    desk.land("drop", *reversed(dated(150)))
+    desk.process()
+    assert desk.outcomes()[-2:] == [outcome, "loaded"]
+
+
+@pytest.mark.parametrize("first", [[], ["13/04/2026", "14/04/2026"]])
+def test_a_held_file_teaches_no_habit_to_those_that_wait_with_it(desk, first):
+    desk.configure(extra="rows = [2, 9]")
+    for day, written in {14: first, 15: ["05/23/2026"], 16: ["03/04/2026"] * 2}.items():
+        lines = (f"K{day}-{n},Leeds,3,10.50,{one}" for n, one in enumerate(written))
+        if written:
+            desk.land("drop", "\n".join([HEADER, *lines, ""]).encode(), f"despatch_2026-09-{day}.csv")
+    desk.process()
+    assert desk.outcomes()[-2:] == ["row_count", "loaded" if first else "ambiguous"]
+    assert not first or desk.rows("despatched")[-1] == ("2026-04-03",)
+
+
+@pytest.mark.parametrize("rebuild", [False, True])
+def test_a_file_keeps_its_reading_after_the_habit_has_changed(desk, rebuild):
+    written = {14: "13/04/2026", 15: "03/04/2026", 16: "05/23/2026", 17: "03/04/2026"}
+    process(desk, {f"despatch_2026-09-{day}.csv": despatches(f"K{day}", day=one) for day, one in written.items()})
+    desk.dock.replay("despatches", rebuild=rebuild)
+    assert desk.rows("despatched") == [("2026-04-13",), ("2026-04-03",), ("2026-05-23",), ("2026-03-04",)]
