@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -14,8 +14,8 @@ from landing_core.formats.columns import Matcher
 from landing_core.formats.grid import Grid
 from landing_core.formats.input import InputFile
 from landing_core.formats.limits import MOST_NESTING, too_deep
+from landing_core.formats.paths import children, fixed_part, follow
 from landing_core.formats.records import (
-    OWN_TEXT,
     Record,
     Steps,
     Stretch,
@@ -33,6 +33,7 @@ from landing_core.settings.reading import ReadOptions
 
 _SAMPLE = 200
 _MOST_PATHS = 1000
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}\b")
 _COUNT = re.compile(r"(?i)(?:@odata\.|record_?|row_?|total_?)?count|total_?(?:records|rows|results|size|elements)")
 _SAYS_THERE_IS_MORE = re.compile(  # a field and its value
     r"(?i)(?:has_?(?:more|next(?:_?page)?)|(?:is_?)?truncated)=true|total_?pages=(?:[2-9]|[1-9][0-9]+)"
@@ -43,7 +44,7 @@ _SAYS_THERE_IS_MORE = re.compile(  # a field and its value
 def document_grid(format: str, document: Any, file: InputFile) -> Grid:
     options = file.options
     path = steps_of(options.records) if options.records else _find_path(document, options)
-    records = _follow(document, path)
+    records = follow(document, path)
     if records is None:
         raise FileProblem(
             Reason.MISSING_COLUMN,
@@ -57,13 +58,13 @@ def document_grid(format: str, document: Any, file: InputFile) -> Grid:
     notes = [f"{name}: {value}"[:200] for name, value in _scalars(document)] if path else []
 
     def check_count(count: int) -> None:
-        if path and options.footers == "detect":
-            _check_is_whole(document, path, count)
+        if fixed_part(path) and options.footers == "detect":
+            _check_is_whole(document, fixed_part(path), count)
 
-    others = () if options.columns or options.records else _outermost_lists(document)
+    others = () if options.columns or options.records or path != fixed_part(path) else _outermost_lists(document)
     paths = ["/".join(one) for one in dict.fromkeys([path, *others])]
     steps = () if options.columns else range(1, len(path))
-    above = (next(_follow(document, path[:end]) or iter(()), None) for end in steps)
+    above = (next(follow(document, path[:end]) or iter(()), None) for end in steps)
     parents = [[name for name, _ in _scalars(one, depth=1)] for one in above]
     grid = records_grid(format, _by_row(records), file, check_count)
     return replace(grid, notes=notes, record_paths=paths, parents=parents)
@@ -71,7 +72,7 @@ def document_grid(format: str, document: Any, file: InputFile) -> Grid:
 
 def _check_is_whole(document: Any, path: Steps, count: int) -> None:
     """Refuse one page of a longer answer, which says so beside its records."""
-    [wrapper, *others] = list(islice(_follow(document, path[:-1]) or (), 2)) or [None]
+    [wrapper, *others] = list(islice(follow(document, path[:-1]) or (), 2)) or [None]
     for name, value in () if others else _about_the_list(wrapper):
         is_short = _COUNT.fullmatch(name) and re.fullmatch("[0-9]{1,18}", str(value)) and int(value) > count
         if is_short or _SAYS_THERE_IS_MORE.fullmatch(f"{name}={value}"):
@@ -89,7 +90,7 @@ def _check_is_whole(document: Any, path: Steps, count: int) -> None:
 def _about_the_list(wrapper: Any) -> Iterator[tuple[str, str | bool]]:
     yield from _scalars(wrapper, depth=1)
     for key in ("meta", "paging", "pagination", "links"):
-        for part in _children(wrapper, key):
+        for part in children(wrapper, key):
             yield from _scalars(part)
 
 
@@ -103,38 +104,12 @@ def _by_row(records: Iterator[Any]) -> Iterator[Any]:
     return chain(first, records)
 
 
-def _children(node: Any, step: str) -> list[Any]:
-    """Take one step of a path. One without a prefix matches in any namespace, and a star whatever can hold records."""
-    fields = node.items() if isinstance(node, dict) else ()
-    if step == "*":
-        return [value for _, value in fields if isinstance(value, dict | list)]
-    return [value for key, value in fields if step in (key, key.rpartition(":")[2])]
-
-
-def _follow(document: Any, path: Sequence[str]) -> Iterator[Any] | None:
-    """Give what lies at a path, or None if it leads nowhere."""
-
-    def children(owners: Iterable[Any], step: str) -> Iterator[Any]:
-        return (child for owner in filled(owners) for child in _children(owner, step))
-
-    nodes = items([document])
-    # The path of an XML file may start at its root element, or just inside it.
-    if path and isinstance(document, dict) and len(document) == 1 and not _children(document, path[0]):
-        nodes = items(document.values())
-    for step in path:
-        if (owner := next(nodes, None)) is None:
-            break
-        found = children(chain([owner], nodes), step)
-        if not (first := list(islice(found, 1))):
-            return iter(()) if isinstance(owner, dict) and owner.get(OWN_TEXT) == [] else None
-        nodes = items(chain(first, found))
-    return nodes
-
-
 def _find_path(document: Any, options: ReadOptions) -> Steps:
     """Find the records that have most of the feed's columns; without columns, the largest list of them."""
     if not options.columns:
         lists = _outermost_lists(document)
+        if (keyed := _keyed_path(document)) and all(one[: len(keyed) - 1] == keyed[:-1] for one in lists):
+            return keyed
         return lists[0] if lists else _only_empty_list(document) or _lone_record(document)
     matcher = Matcher(options)
     matched, own, counts, lacking = {}, {}, {}, {}
@@ -187,6 +162,19 @@ def _outermost_lists(document: Any) -> list[Steps]:
 
     weights = dict(islice(weighed(document, ()), _MOST_PATHS))
     return sorted(weights, key=lambda path: -weights[path])
+
+
+def _keyed_path(node: Any, depth: int = 3, beside: int = 0) -> Steps | None:
+    """Find records that stand under their dates or ids. A few plain values `beside` more fields are one record's."""
+    if not (isinstance(node, dict) and node):
+        return None
+    if all(map(_DATE.match, node)):
+        return ("{date}",) if len(node) > beside or not isinstance(next(iter(node.values())), str) else None
+    if len(node) > 2 and all(re.search("[0-9]", key) and isinstance(one, dict) for key, one in node.items()):
+        return ("{key}",)
+    below = ((key, _keyed_path(value, depth - 1, len(node) - 1)) for key, value in node.items() if depth)
+    found = [(key, *path) for key, path in below if path]
+    return found[0] if len(found) == 1 else None
 
 
 def _is_plural_of(outer: str, inner: str) -> bool:

@@ -566,3 +566,22 @@ def test_an_xml_documents_own_number_goes_with_its_rows(root, first, untaken):
     draft, _ = proved(f'<{root}><Number>10023</Number><Total>4.00</Total><Line sku="S1"/><Line sku="S2"/></{root}>')
     assert next(iter(draft.columns)) == first
     assert f"Not loaded from the root: {untaken}" in draft.toml()
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        (
+            {"base": "EUR", "rates": {"2026-09-14": {"USD": 1.17}, "2026-09-15": {"USD": 1.18}}},
+            [["2026-09-14", "1.17"], ["2026-09-15", "1.18"]],
+        ),
+        (
+            {"2026-09-14": [{"ref": "A1"}, {"ref": "A2"}], "2026-09-15": [{"ref": "A3"}]},
+            [["2026-09-14", "A1"], ["2026-09-14", "A2"], ["2026-09-15", "A3"]],
+        ),
+        ({f"A{n}": {"name": "Pen"} for n in range(3)}, [["A0", "Pen"], ["A1", "Pen"], ["A2", "Pen"]]),
+        ({"id": "X1", "customer": "Acme", "history": {"2026-09-14": "paid"}}, [["X1", "Acme", "paid"]]),
+    ],
+)
+def test_records_under_dates_or_ids_are_rows(document, expected):
+    assert proved(json.dumps(document))[1] == expected

@@ -243,3 +243,41 @@ def test_a_small_file_whose_rows_share_a_long_text_is_refused():
     page = f"<table><tr><th>id<th>note<tr><td>0<td rowspan=10001>{'x' * 30_000}{'<tr><td>1' * 10_000}</table>"
     for content in (parquet.getvalue(), page):
         assert stop(content, {"id": "text", "note": "text"}).reason is Reason.TOO_LARGE
+
+
+RATES = {"base": "EUR", "rates": {"2026-09-14": {"USD": 1.17, "GBP": 0.86}, "2026-09-15": {"USD": 1.18, "GBP": None}}}
+STOCK = {"depot": "text", "sku": "text"}
+
+
+@pytest.mark.parametrize(
+    ("document", "path", "columns", "expected"),
+    [
+        (RATES, "rates/{day}", {"day": "date", "USD": "float"}, [["2026-09-14", 1.17], ["2026-09-15", 1.18]]),
+        (
+            RATES,
+            "rates/{day}/{currency}",
+            {"currency": "text", "value": "float"},
+            [["USD", 1.17], ["GBP", 0.86], ["USD", 1.18], ["GBP", None]],
+        ),
+        ({"Ayr": {"sku": "A1"}}, "{depot}", STOCK, [["Ayr", "A1"]]),
+        ({"Ayr": {"depot": "Ayr", "sku": "A1"}}, "{depot}", STOCK, [["Ayr", "A1"]]),
+        ({"Ayr": [{"sku": "A1"}, {"sku": "A2"}], "Cork": []}, "{depot}", STOCK, [["Ayr", "A1"], ["Ayr", "A2"]]),
+        ({"Ayr": {"bins": [{"sku": "A1"}]}}, "{depot}/bins", STOCK, [["Ayr", "A1"]]),
+    ],
+)
+def test_records_under_their_names_keep_them(document, path, columns, expected):
+    assert rows(json.dumps(document), columns, records=path) == expected
+
+
+@pytest.mark.parametrize(
+    ("document", "words"),
+    [
+        ({"count": 2, "rates": {"2026-09-14": {"USD": 1.17}}}, "it has 1 record"),
+        ({"rates": {"2026-09-14": {"USD": 1.17}, "error": "over quota"}}, '"error" is not a date'),
+        ({"rates": {"2026-09-14": {"USD": 1.17, "day": "2026-09-13"}}}, '"day" more than once'),
+        ({"prices": {}, "base": "EUR"}, "nothing at"),
+        ({"rates": {}}, "no rows"),
+    ],
+)
+def test_a_fault_among_named_records_stops_the_file(document, words):
+    assert words in stop(json.dumps(document), {"day": "date", "USD": "float"}, records="rates/{day}").message
