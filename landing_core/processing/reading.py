@@ -68,7 +68,7 @@ class DateOrders:
             self._known[words][origin] = order
 
     def of(self, file: File) -> str | None:
-        """Give the order of its series. A file that has been read by one keeps it, though the habit may have changed."""
+        """Give the order of its series. A file that was read by one keeps it, though the habit may have changed."""
         if _ASSUMED in file.account or not self._known:
             return file.account.get(_ASSUMED)
         words, origin = _series(file)
