@@ -6,8 +6,7 @@ import time
 from collections.abc import Callable, Generator
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from landing_core.base.silence import Silence as Silence
-from landing_core.base.silence import Watch
+from landing_core.base.silence import Silence, Watch
 
 if TYPE_CHECKING:
     import psycopg

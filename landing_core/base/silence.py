@@ -52,26 +52,25 @@ class DriverThread:
         self._thread = threading.Thread(target=self._serve, daemon=True)
         self._thread.start()
 
-    @property
-    def is_busy(self) -> bool:
-        return bool(self._last and not self._last.done())
-
-    def submit(self, work: Callable[[], T]) -> Future[T]:
+    def _submit(self, work: Callable[[], T]) -> Future[T]:
         answer: Future[T] = Future()
         self._last = answer
         self._calls.put((work, answer))
         return answer
 
     def call(self, work: Callable[[], T], watch: Watch) -> T:
-        answer, check = self.submit(work), watch.started()
+        answer, check = self._submit(work), watch.started()
         while not wait([answer], timeout=1).done:
             check()
         return answer.result()
 
-    def close(self, seconds: float = 0) -> None:
-        """End after the calls that are left, and wait so long for that."""
+    def finish(self, last: Callable[[], T], seconds: float) -> Future[T]:
+        """Make one last call, and wait so long for it, unless it stands behind one that was abandoned."""
+        is_stuck = self._last and not self._last.done()
+        answer = self._submit(last)
         self._calls.put(None)
-        self._thread.join(seconds)
+        self._thread.join(0 if is_stuck else seconds)
+        return answer
 
     def _serve(self) -> None:
         for work, answer in iter(self._calls.get, None):

@@ -2,13 +2,10 @@
 
 import hashlib
 import re
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Future, wait
 from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import quote, urlencode
 
@@ -18,7 +15,8 @@ import sqlalchemy as sa
 from adbc_driver_manager import AdbcConnection, AdbcStatement, Error
 
 from landing_core.base.errors import Unavailable
-from landing_core.base.postgres import Silence, SilenceWatch
+from landing_core.base.postgres import SilenceWatch
+from landing_core.base.silence import DriverThread, Silence
 from landing_core.base.wording import first_line
 from landing_core.destinations.base import RowsRefused, TableLocked
 from landing_core.destinations.schema import TIMESTAMP, TableName
@@ -228,40 +226,22 @@ class _Link:
     """A connection on a thread of its own. ADBC has no time-out, so a call that is never answered is abandoned."""
 
     def __init__(self, url: str, watch: SilenceWatch) -> None:
-        self.watch = watch
-        self._calls: SimpleQueue[tuple[Callable[[AdbcStatement], Any], Future[Any]] | None] = SimpleQueue()
-        self._last: Future[Any] = Future()
-        self._thread = threading.Thread(target=self._serve, args=(url,), daemon=True)
-        self._thread.start()
+        self.watch, self._url = watch, url
+        self._thread, self._opened = DriverThread(), ExitStack()
+        self._connection: AdbcConnection | None = None
 
     def call(self, work: Callable[[AdbcStatement], T]) -> T:
-        answer: Future[T] = Future()
-        self._last = answer
-        self._calls.put((work, answer))
-        check = self.watch.started()
-        while not wait([answer], timeout=1).done:
-            check()
-        return answer.result()
+        def in_a_statement() -> T:
+            if self._connection is None:
+                server = self._opened.enter_context(adbc_driver_postgresql.connect(self._url))
+                self._connection = self._opened.enter_context(AdbcConnection(server))
+            with AdbcStatement(self._connection) as statement:
+                return work(statement)
+
+        return self._thread.call(in_a_statement, self.watch)
 
     def close(self) -> None:
-        self._calls.put(None)
-        if self._last.done():
-            self._thread.join(CONNECT_SECONDS)
-
-    def _serve(self, url: str) -> None:
-        with ExitStack() as stack:
-            connection = None
-            for work, answer in iter(self._calls.get, None):
-                try:
-                    if connection is None:
-                        server = stack.enter_context(adbc_driver_postgresql.connect(url))
-                        connection = stack.enter_context(AdbcConnection(server))
-                    with AdbcStatement(connection) as statement:
-                        result = work(statement)
-                except BaseException as error:
-                    answer.set_exception(error)
-                else:
-                    answer.set_result(result)
+        self._thread.finish(self._opened.close, CONNECT_SECONDS)
 
 
 def _without_nul(rows: pl.DataFrame) -> pl.DataFrame:

@@ -68,9 +68,7 @@ class WatchedConnection(Watch):
         return self._thread.call(in_a_known_session, self)
 
     def close(self) -> None:
-        is_stuck = self._thread.is_busy
-        self._thread.submit(self._disconnect)
-        self._thread.close(0 if is_stuck else CONNECT_SECONDS)
+        self._thread.finish(self._disconnect, CONNECT_SECONDS)
 
     def _connect(self) -> None:
         self._connection = connection = self._engine.connect()
@@ -92,9 +90,7 @@ class WatchedConnection(Watch):
     def _is_working(self, seconds: float) -> bool:
         if not self._connection and time.monotonic() - self._began > _LONGEST_SIGN_IN:
             return False
-        probe = DriverThread()
-        answer = probe.submit(self._ask)
-        probe.close(seconds)
+        answer = DriverThread().finish(self._ask, seconds)
         return answer.done() and answer.result()
 
     def _ask(self) -> bool:

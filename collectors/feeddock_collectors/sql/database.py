@@ -17,6 +17,7 @@ from feeddock_collectors.sql.settings import SqlSource
 from landing_core.base import postgres
 from landing_core.base.delivery import SignInRefused
 from landing_core.base.errors import Unavailable, needs_extra
+from landing_core.base.silence import Silence
 from landing_core.base.tls import verifying_context
 from landing_core.base.wording import first_line, listed, quoted
 from landing_core.settings.address import Address, path_of, scheme_of
@@ -135,7 +136,7 @@ def _postgres(source: SqlSource, address: Address, password: str) -> Any:
     def started() -> Callable[[], None]:
         def check() -> None:
             if time.monotonic() > deadline:
-                raise postgres.Silence("it timed out")
+                raise Silence("it timed out")
 
         deadline = time.monotonic() + source.timeout.total_seconds()
         return check
