@@ -137,10 +137,15 @@ def main() -> bool:
     parser = arguments(__doc__)
     parser.add_argument("--mails", type=int, default=2000, help="memory is compared at half and five times this")
     parser.add_argument("--delay", type=float, nargs="+", default=[0, 20], help="round trips to the mailbox, in ms")
-    parser.add_argument("--only", choices=["speed", "memory", "small"], help="small mails have no target")
+    parser.add_argument("--only", choices=["speed", "memory", "small"])
     args = parser.parse_args()
     if args.only == "small":
-        return speed(small_mails(args.mails * 5, args.seed), args.delay, args.rounds, {})
+        met = []
+        for more_headers in (0, 60):
+            print(f"With {more_headers} more headers")
+            mails = small_mails(args.mails * 5, args.seed, more_headers)
+            met.append(speed(mails, args.delay, args.rounds, {"imap-tools": 1}))
+        return all(met)
     fast = args.only == "memory" or speed(backlog(args.mails, args.seed), args.delay, args.rounds, TARGETS)
     flat = args.only == "speed" or memory(args.mails, args.seed)
     return fast and flat

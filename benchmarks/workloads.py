@@ -85,13 +85,15 @@ def backlog(count: int, seed: int) -> Iterator[Mail]:
         yield mail(number, day, payload, logo if rng.random() < 0.6 else b"")
 
 
-def small_mails(count: int, seed: int) -> Iterator[Mail]:
-    """Ten rows each, under as many headers as Exchange adds."""
+def small_mails(count: int, seed: int, more_headers: int = 60) -> Iterator[Mail]:
+    """Ten rows each; by default, under as many headers as Exchange adds."""
     rng = random.Random(seed)
     for number in range(count):
         day = FIRST_DAY + timedelta(days=number % 2000)
         plain = mail(number, day, despatch_csv(rng, 10, day))
-        stamps = "".join(f"X-Relay-{n}: {rng.randbytes(rng.choice([8, 20, 60])).hex()}\r\n" for n in range(60))
+        stamps = "".join(
+            f"X-Relay-{n}: {rng.randbytes(rng.choice([8, 20, 60])).hex()}\r\n" for n in range(more_headers)
+        )
         yield Mail(stamps.encode() + plain.raw, plain.sha256)
 
 
