@@ -12,6 +12,7 @@ from landing_core.formats.limits import TOP_ROWS
 
 _LEVELS = 3  # of groups within groups
 _FIRST_ROWS = 8  # among which the first such total must be
+_FIRST_GROUPS = 20  # half of which must add up
 _TRIED = 10_000  # rows, among which the totals must show themselves
 _MOST = 0.75
 # To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
@@ -58,13 +59,14 @@ class GroupTotals:
                 return []
             self._open, self._seen = [], 0
         self._seen += len(cells[0])
-        texts = [one.to_list() for one in cells]
-        words = list(zip(*(map(_PLACEHOLDERS.get, one, one) for one in texts), strict=True))
+        texts = [list(map(_PLACEHOLDERS.get, one, one)) for one in map(pl.Series.to_list, cells)]
+        gaps = [[index for index, text in enumerate(one) if text is None] if None in one else [] for one in texts]
+        words = list(zip(*texts, strict=True))
         for name in [self._found[0]] if self._found else numbers:
             is_float = numbers[name].dtype.is_float()
             figures = [round(one * 100) if one and is_float else one or 0 for one in numbers[name].to_list()]
             cent = 1 if is_float else int(cents[name])
-            if heads := self._lacking_a_cell(name, words, figures, cent, is_last):
+            if heads := self._lacking_a_cell(name, words, gaps, figures, cent, is_last):
                 return heads
             if len(self._words) == 1 and (heads := self._like_their_rows(name, words, figures, is_last)):
                 return heads
@@ -72,12 +74,18 @@ class GroupTotals:
         return []
 
     def _lacking_a_cell(
-        self, name: str, words: Sequence[Row], figures: Sequence[int], cent: int, is_last: bool
+        self,
+        name: str,
+        words: Sequence[Row],
+        all_gaps: Sequence[Sequence[int]],
+        figures: Sequence[int],
+        cent: int,
+        is_last: bool,
     ) -> list[int]:
         """Find totals such as `Acme,,30.35` over `Acme,I1,10.10` and `Acme,I2,20.25`."""
-        for place in range(len(self._words)):
-            marks = [index for index, row in enumerate(words) if row[place] is None and figures[index]]
-            if not marks or self._found not in (None, (name, place)):
+        for place, gaps in enumerate(all_gaps):
+            is_wanted = self._found == (name, place) if self._found else _may_add_up(gaps, figures, cent)
+            if not is_wanted or not (marks := [index for index in gaps if figures[index]]):
                 continue
             runs = {mark: figures[mark + 1 : end] for mark, end in pairwise([*marks, len(figures)])}
             unfinished = [] if is_last else [runs.popitem()[0]]
@@ -130,6 +138,13 @@ def _may_head(top: Sequence[Row], index: int, place: int) -> bool:
         if abs(total) > 3 * abs(stated):
             return False
     return len(top) > TOP_ROWS // 2 and 0 < total / stated < 1
+
+
+def _may_add_up(gaps: Sequence[int], figures: Sequence[int], cent: int) -> bool:
+    """Rule out, by its first gaps, a column that is merely often empty."""
+    runs = ((figures[at], figures[at + 1 : end]) for at, end in pairwise(at for at in gaps if figures[at]))
+    first = list(islice(((stated, run) for stated, run in runs if any(run)), _FIRST_GROUPS))
+    return len(first) < _FIRST_GROUPS or 2 * sum(bool(_added_up(*one, cent)) for one in first) >= _FIRST_GROUPS
 
 
 def _added_up(stated: int, run: Sequence[int], cent: int) -> Sequence[int]:
