@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from typing import Any
 
 import polars as pl
 
+from landing_core.base.batching import batched
 from landing_core.base.globs import matches
 from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem, ask_sender
 from landing_core.base.wording import listed, quoted
 from landing_core.formats.limits import MIB, TOP_ROWS, check_extent, too_large
+from landing_core.formats.stacking import unstacked
 from landing_core.settings.reading import ReadOptions
 
 Row = Sequence[str | None]
@@ -102,14 +104,20 @@ class Grid:
 def frame_of(rows: Sequence[Row]) -> pl.DataFrame:
     """Turn rows of any lengths into a frame, as a batch holds them."""
     lengths = list(map(len, rows))
-    check_extent(len(rows), max(lengths, default=0), sum(lengths))
-    columns = list(zip_longest(*rows)) or [(None,) * len(rows)]
-    return pl.DataFrame(
+    check_extent(len(rows), width := max(lengths, default=0), sum(lengths))
+    return batched(_frames, width, rows)
+
+
+def _frames(_width: int, files: Sequence[Sequence[Row]]) -> list[pl.DataFrame]:
+    heights = list(map(len, files))
+    columns = list(zip_longest(*chain.from_iterable(files))) or [(None,) * sum(heights)]
+    stack = pl.DataFrame(
         [
             pl.Series(str(place), [cell or None for cell in column] if "" in column else column, pl.String)
             for place, column in enumerate(columns)
         ]
     )
+    return unstacked(stack, heights)
 
 
 def grid_of(

@@ -2,20 +2,18 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from collections.abc import Iterator
+from itertools import islice
 from typing import BinaryIO
 
 import polars as pl
 
-from landing_core.base.batching import batched
 from landing_core.base.content import reader, size_of
 from landing_core.formats.columns import Matcher
 from landing_core.formats.grid import OPEN_QUOTE, Grid, RowBatch, frame_of
 from landing_core.formats.input import Format, InputFile, Precedence
-from landing_core.formats.limits import CELL_BYTES, MIB, TOP_ROWS, check_extent, check_width, too_large
+from landing_core.formats.limits import CELL_BYTES, MIB, TOP_ROWS, check_width, too_large
 from landing_core.formats.readers.csv.splitting import Split, split_carefully, split_quickly
-from landing_core.formats.stacking import unstacked
 from landing_core.settings.reading import ReadOptions
 
 BLOCK = 4 * MIB
@@ -48,7 +46,7 @@ def _grids(file: InputFile) -> Iterator[Grid]:
     def batches() -> Iterator[RowBatch]:
         offset, row = start, 1
         with reader(text) as stream:
-            (cells, widths), used = _framed(first), first.used
+            cells, widths, used = frame_of(first.rows), pl.Series(first.widths, dtype=pl.Int32), first.used
             while True:
                 offset += used
                 stream.seek(max(offset - 1, 0))
@@ -67,18 +65,7 @@ def _next_rows(stream: BinaryIO, left: int, size: int, delimiter: str) -> tuple[
     if quick := split_quickly(block, delimiter):
         return *quick, len(block)
     split = split_carefully(block, delimiter, is_last=len(block) == left)
-    return *_framed(split), split.used
-
-
-def _framed(split: Split) -> tuple[pl.DataFrame, pl.Series]:
-    """Give the cells, and each row's width."""
-    lengths = list(map(len, split.rows))
-    check_extent(len(lengths), width := max(lengths, default=0), sum(lengths))
-    return batched(_frames, width, split.rows), pl.Series(split.widths, dtype=pl.Int32)
-
-
-def _frames(_width: int, files: Sequence[list[list[str]]]) -> list[pl.DataFrame]:
-    return unstacked(frame_of(list(chain.from_iterable(files))), list(map(len, files)))
+    return frame_of(split.rows), pl.Series(split.widths, dtype=pl.Int32), split.used
 
 
 def _read_block(stream: BinaryIO, size: int, more_lines: int = 0) -> bytes:
