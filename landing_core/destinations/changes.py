@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from landing_core.base.batching import in_groups
 from landing_core.base.wording import counted
 from landing_core.destinations.base import ForeignTable, Load, Receipt, RowsRefused
 from landing_core.destinations.schema import SLOT_COLUMNS, TIMESTAMP, Schema
@@ -141,17 +142,13 @@ def row_batches(
     loads: Iterable[Load], name_for: Callable[[str], str] = str, stamps: Schema = SLOT_COLUMNS
 ) -> Iterator[pl.DataFrame]:
     """Yield the loads' rows with `_business_date` and `_file_id`, in frames of a few megabytes."""
-    gathered: list[tuple[Receipt, pl.DataFrame]] = []
-    size = 0.0
-    for load in loads:
-        for piece in load.table.batches() if load.table else ():
-            if piece.height:
-                gathered.append((load.receipt, _renamed(piece, name_for)))
-                size += piece.estimated_size()
-            if size >= _BATCH_BYTES:
-                yield _joined(gathered, stamps)
-                gathered, size = [], 0
-    if gathered:
+    pieces = (
+        (load.receipt, _renamed(piece, name_for))
+        for load in loads
+        for piece in (load.table.batches() if load.table else ())
+        if piece.height
+    )
+    for gathered in in_groups(pieces, lambda one: int(one[1].estimated_size()), _BATCH_BYTES):
         yield _joined(gathered, stamps)
 
 
