@@ -85,8 +85,8 @@ def backlog(count: int, seed: int) -> Iterator[Mail]:
         yield mail(number, day, payload, logo if rng.random() < 0.6 else b"")
 
 
-def small_mails(count: int, seed: int, more_headers: int = 60) -> Iterator[Mail]:
-    """Ten rows each; by default, under as many headers as Exchange adds."""
+def small_mails(count: int, seed: int, more_headers: int) -> Iterator[Mail]:
+    """Ten rows each. Exchange adds about sixty more headers."""
     rng = random.Random(seed)
     for number in range(count):
         day = FIRST_DAY + timedelta(days=number % 2000)

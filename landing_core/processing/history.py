@@ -110,8 +110,8 @@ class History:
         if new := days - self._fetched:
             self._fetched |= new
             queries.append(ours.where(day.is_(None), File.status == Status.REJECTED))
+        dated = select(func.min(day)).where(File.feed == self._feed.name, File.status == Status.LOADED)
         for first, last in _spans(new):
-            dated = select(func.min(day)).where(File.feed == self._feed.name, File.status == Status.LOADED)
             queries += [
                 ours.where(or_(day.between(first, last), day == dated.where(day > last).scalar_subquery())),
                 ours.where(day < first).order_by(day.desc()).limit(2 * RECENT * max(len(self._feed.parts), 1)),
