@@ -32,6 +32,8 @@ def attributes(record):
         json.dumps([list(COLUMNS), *ROWS]),
         json.dumps({"columns": list(COLUMNS), "data": ROWS}),
         "\r\n\r\n".join(map(json.dumps, RECORDS)),
+        "".join(map(json.dumps, RECORDS)),
+        "\ufeff" + "\n".join(json.dumps(record, indent=2) for record in RECORDS),
         f"<all>{ELEMENTS}</all>",
         f"<?xml version='1.0' encoding='UTF-16'?><a><head><n>3</n></head><b>{ELEMENTS}</b></a>".encode("utf-16"),
         f"<all>{''.join(f'<d {attributes(record)}/>' for record in RECORDS)}</all>",

@@ -73,6 +73,7 @@ def test_any_json_records_are_read_alike_both_ways(agreed, seed):
     around = draw.choice(["[%s]", '\ufeff{"a": "[", "data": {"rows": [%s]}, "count": 60}', '[{"d": [%s]}, {"d": []}]'])
     found = agreed(around % joined)
     assert found == agreed("\n".join(some))
+    assert found == agreed(draw.choice(["", " ", "\r\n"]).join(f"{{\n{record[1:]}" for record in some) + "\n")
     assert isinstance(found, str) or len(found[1]) == 60
 
 
@@ -84,6 +85,7 @@ def test_records_that_are_written_alike_take_the_quick_way():
 
 
 LONG = ",\n".join(f'{{"id": "{n}", "n": {n}}}' for n in range(100))
+END_TO_END = LONG.replace("{", "{\n").replace(",\n", "")
 
 
 @pytest.mark.parametrize(
@@ -98,9 +100,14 @@ LONG = ",\n".join(f'{{"id": "{n}", "n": {n}}}' for n in range(100))
         (f"[{LONG}"[:-8], "cut off (truncated) at line 100"),
         (f'{{"rows": [{LONG}], "total_count": 101}}', "it has 100 records"),
         (LONG.replace(",\n", "\n").replace('"n": 70', '"n" 70'), "line 71"),
+        (END_TO_END.replace('"n": 70', '"n" 70'), "line 72"),
+        (END_TO_END.replace('"n": 70}', '"n": 70'), "line 72"),
+        (END_TO_END.replace('"n": 70}', '"n": 70},'), "line 72"),
+        (END_TO_END[:-8], "cut off (truncated) at line 101"),
+        (f"{END_TO_END} []", "Item 101"),
         (json.dumps([["id", "n"], *[["a", 1]] * 200, ["b"]]), "Row 201 has 1 fields"),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_a_fault_far_into_a_file_is_found_and_placed(agreed, content, words):
     assert words in agreed(content)
@@ -112,13 +119,14 @@ def test_a_fault_far_into_a_file_is_found_and_placed(agreed, content, words):
         (json.dumps({"columns": ["id", "n"], "data": [[str(n), n] for n in range(100)]}), {}),
         (json.dumps({"id": [f"row {n}" for n in range(100)], "n": [None, 1000000] * 50}), {}),
         (f'{{"pdf": "{"é" * 3000}", "lines": [{LONG}]}}', {}),
+        (END_TO_END.replace('"70"', f'"{"é" * 3000}"'), {}),
         (f'{{"no": 1, "lines": [{LONG}]}}', {"records": "$", "explode": "lines"}),
         (json.dumps([{"day": day, "rows": json.loads(f"[{LONG}]")[:size]} for day, size in enumerate([2, 90, 8])]), {}),
         ("<a>" + "".join(f"<r id='{n}'><n>{n}<b>x</b>y</n></r>\n" for n in range(100)) + "</a>", {}),
         ("<a><h>1</h>" + f"<day>{'<r><id>x</id><n>1</n><l>1</l><l>2</l></r>' * 25}</day>" * 4 + "</a>", {}),
         (f"<a id='7'>{'<l><n>1</n></l>' * 100}</a>", {"records": "a", "explode": "l"}),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_any_layout_is_read_alike_both_ways(agreed, content, settings):
     assert len(agreed(content, **settings)[1]) == 100

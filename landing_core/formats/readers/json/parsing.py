@@ -29,6 +29,7 @@ _LONGEST_LINE = 16 * MIB
 _NOT_ASCII = bytes(range(128, 256))
 _NOT_PUNCTUATION = bytes(range(256)).translate(None, b'"[]{}')
 _BETWEEN_RECORDS = re.compile(rb"\},\s*\{")
+_NO_COMMA = re.compile(rb"\}\s*\{")
 _TAIL = 16 << 10  # of a block, in which the end of a record is sought
 _STRING = r'"(?:[^"\\]|\\(?s:.))*"'
 
@@ -41,6 +42,7 @@ def _balanced(depth: int, but: str = "") -> str:
 
 _MEMBERS, _ITEM = _balanced(32), _balanced(32, but=",")
 _ITEMS = f"{_MEMBERS},"
+_RECORD = rf"\s*\{{{_MEMBERS}\}}\s*"
 
 
 def json_grid(file: InputFile) -> Grid:
@@ -48,6 +50,8 @@ def json_grid(file: InputFile) -> Grid:
     try:
         if text.has_a_record_a_line():
             return records_grid("JSON Lines", text.lines(), file)
+        if text.has_records_end_to_end():
+            return records_grid("JSON Lines", text.end_to_end(), file)
         return document_grid("JSON", _with_names(text.document()), file)
     except RecursionError:
         raise too_deep() from None
@@ -96,6 +100,22 @@ class _JsonText:
                 else:
                     yield Stretch(0, partial(records, block, at), partial(flatten_alike, block, _DECODER))
                 at += len(block)
+
+    def has_records_end_to_end(self) -> bool:
+        """Say whether records follow one another with no list around them, as jq and Firehose write them."""
+        start = self._read(self._start, MIB)
+        return bool(_NO_COMMA.search(start) and _length(rf"{_RECORD}\{{", start))
+
+    def end_to_end(self) -> Iterator[Any]:
+        at = self._start
+        while (block := self._read(at, at + BLOCK)).strip():
+            if not (records := _whole_records(block)):  # the next is long, or broken
+                block = self._read(at, at + DOCUMENT_BYTES)
+                if not (records := _whole_records(block)) and len(block) == DOCUMENT_BYTES:
+                    raise too_large(f"The JSON has a record that does not end within {DOCUMENT_BYTES // MIB} MiB")
+            for record in records or [block]:
+                yield self._parse(record, at.__add__)
+                at += len(record)
 
     def document(self) -> Any:
         if self._size <= BLOCK:
@@ -193,6 +213,11 @@ def _whole_items(block: bytes) -> int:
         if _length(_MEMBERS, marks) == len(marks):
             return gap
     return _length(_ITEMS, block)
+
+
+def _whole_records(block: bytes) -> list[bytes]:
+    text = pl.Series([block[: _length(f"(?:{_RECORD})*", block)]]).cast(pl.String)
+    return [record.encode() for record in text.str.extract_all(_RECORD).item()]
 
 
 def _length(pattern: str, block: bytes) -> int:
