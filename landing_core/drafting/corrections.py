@@ -45,6 +45,7 @@ class Corrector:
         self._types = TypeInferrer(layout.sample.grid, near, chosen, layout.columns)
         self.assumed: dict[str, str] = {}  # so as to read past what only a person can settle
         self.question: FileProblem | None = None  # the first such thing
+        self._lacked_by_totals: DraftColumn | None = None  # it stays required, or `where` would drop real rows
         for column in layout.columns:
             if not column.type:
                 self._types.infer(column)
@@ -118,6 +119,8 @@ class Corrector:
                     self._allow_short_row(cleaned(problem.cells))
                 elif self._is_a_heading(problem):
                     continue  # making its columns text would load it
+                elif problem.value is None and column is self._lacked_by_totals:
+                    continue
                 elif problem.value is not None:
                     unread[column].add(problem.value)
                 elif not column.settings.pop("required", None) and "from" in column.settings:
@@ -249,7 +252,10 @@ class Corrector:
         layout = self._layout
         if "where" not in layout.settings and (column := self._lacked_by(heads)):
             layout.keep_rows_with([column])
-            layout.notes.append(f"A row with no {column.name} is the total of those beneath it, and is left out.")
+            column.settings["required"], self._lacked_by_totals = True, column
+            layout.notes.append(
+                f"A row with no {column.name} is left out if it adds up those beneath it. Any other stops its file."
+            )
 
     def _lacked_by(self, rows: Sequence[Cells]) -> DraftColumn | None:
         """Find a column that is empty in those rows, and in no other row of data."""

@@ -177,8 +177,8 @@ def _setting_for(problem: RowProblem, is_doubtful: bool, options: ReadOptions) -
     first, column = next(iter(filled), ""), options.columns.get(problem.column or "")
     if problem.message.endswith(HEADS_A_GROUP):
         return (
-            'To leave such totals out, set where = "NAME is not null" for a column that only they lack, or else name '
-            'them in skip; if they are data, set footers = "none".'
+            'To leave such totals out, set where = "NAME is not null" for a column that only they lack, and give it '
+            'required = true; or else name them in skip. If they are data, set footers = "none".'
         )
     if balance := next((cell for cell in filled if re.search(labels.IS_BALANCE, cell)), None):
         if balance != first:

@@ -286,6 +286,7 @@ class SheetReader:
                 is_wanted |= complaints[tested].is_not_null()
             if typed.faults is not None:  # but `where` may well name a row that only looks as if it were not data
                 is_wanted |= is_true(~typed.faults.is_in(_DOUBTS) | (typed.faults.is_not_null() & meets.is_null()))
+                is_wanted &= ~is_true((typed.faults == Doubt.HEAD.value) & ~meets)  # a total may lack a required cell
             self._leave_out(Omission.WHERE, typed.rows.take(~is_wanted & ~meets))
             if meets.null_count():
                 self._leave_out(Omission.WHERE_UNKNOWN, typed.rows.take(~is_wanted & meets.is_null()))

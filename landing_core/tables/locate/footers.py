@@ -19,7 +19,7 @@ from landing_core.formats.grid import Grid, Row
 from landing_core.tables.account import Omission
 from landing_core.tables.bad_rows import HEADS_A_GROUP, ITS_TEXT, NOT_DATA
 from landing_core.tables.locate import labels
-from landing_core.tables.locate.group_totals import GroupTotals
+from landing_core.tables.locate.group_totals import ExpectedTotals, GroupTotals
 from landing_core.tables.locate.header import Header
 from landing_core.tables.locate.screen import Screen, Screened, Suspect
 from landing_core.tables.locate.totals import Figures, Tally, Totals, as_number, digits, sum_their_neighbours
@@ -64,6 +64,11 @@ class RowClassifier:
         figures = [one.place for one in self._screen.numbers if self._may_have_totals]
         self._words = [one for one in readers if not one.column.is_number]
         self._group_totals = GroupTotals(grid.top[header.index + 1 :], [one.place for one in self._words], figures)
+        # A `where` against the rows that lack a required cell can mean only totals.
+        where = options.where if figures and options.where and " or " not in options.where.lower() else ""
+        tested = re.findall(r'(?i)"?(\w+)"? is not null', where)
+        marking = (one for one in self._words if one.name in tested and one.column.required and not one.column.fill)
+        self._expected = next(((one, ExpectedTotals(one.name)) for one in marking), None)
         self._headings: list[str] = []
         self._has_numbers_for_ids = any(one.place == 0 and one.column.kind == "integer" for one in readers)
         self._has_bare_rows = False  # of data that have figures and nothing else
@@ -74,6 +79,8 @@ class RowClassifier:
     def sift(self, rows: Selection, parsed: Sequence[Parsed], is_even: bool, headings: Sequence[Selection]) -> Sifted:
         """Rows that are `is_even` have no odd text, bad cell or odd width. A total may repeat one of the `headings`."""
         columns = dict(zip(self._readers, parsed, strict=True))
+        if not len(rows):
+            self._heads_of_groups(rows, columns)  # those of earlier batches are checked with the last
         if self._is_all_data or not len(rows):
             return self._all_data(rows, columns)
         is_plain = is_even and not self._other_table and not self._screen.is_needed(rows, columns, self.totals.so_far)
@@ -135,13 +142,19 @@ class RowClassifier:
         return {str(reader.place): as_number(columns[reader].values) for reader in self._screen.numbers}
 
     def _heads_of_groups(self, rows: Selection, columns: Columns, screened: Screened | None = None) -> list[int]:
-        if not self._group_totals.are_likely:
+        if not (self._expected or (self._group_totals.are_likely and len(rows))):
             return []
-        words, figures = [columns[one].cells for one in self._words], self._numbers(columns)
+        words, figures = {one: columns[one].cells for one in self._words}, self._numbers(columns)
         if screened:
             indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
-            words, figures = [one[indexes] for one in words], {name: one[indexes] for name, one in figures.items()}
-        found = self._group_totals.among(words, figures, self.totals.so_far.cents, rows.batch.is_last)
+            words = {reader: one[indexes] for reader, one in words.items()}
+            figures, rows = {name: one[indexes] for name, one in figures.items()}, rows.take(indexes)
+        found, cents = [], self.totals.so_far.cents
+        if self._expected:
+            reader, expected = self._expected
+            found = expected.among(rows.numbers, words[reader], figures, cents, rows.batch.is_last)
+        if self._group_totals.are_likely and len(rows) and not (self._expected and words[reader].null_count()):
+            found = self._group_totals.among(list(words.values()), figures, cents, rows.batch.is_last)
         return indexes.gather(found).to_list() if screened else found
 
     def _doubtful_balances(self, lines: Sequence[tuple[Suspect, Verdict]]) -> list[int]:

@@ -3,10 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import accumulate, islice, pairwise, starmap
+from itertools import accumulate, islice, pairwise, starmap, takewhile
 
 import polars as pl
 
+from landing_core.base.outcomes import Reason
+from landing_core.base.problems import ask_sender
 from landing_core.formats.grid import Row
 from landing_core.formats.limits import TOP_ROWS
 
@@ -15,6 +17,7 @@ _FIRST_ROWS = 8  # among which the first such total must be
 _FIRST_GROUPS = 20  # half of which must add up
 _TRIED = 10_000  # rows, among which the totals must show themselves
 _MOST = 0.75
+_MOST_MISSES = 20  # after so many rows that add up nothing, no more are tried
 # To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
 _ODDS, _LONG_ODDS = 100, 1000
 _PLACEHOLDERS = dict.fromkeys(["", "-", "--", "–", "—", "(blank)", "N/A", "n/a", "NULL"])  # that stand for no cell
@@ -63,9 +66,7 @@ class GroupTotals:
         gaps = [[index for index, text in enumerate(one) if text is None] if None in one else [] for one in texts]
         words = list(zip(*texts, strict=True))
         for name in [self._found[0]] if self._found else numbers:
-            is_float = numbers[name].dtype.is_float()
-            figures = [round(one * 100) if one and is_float else one or 0 for one in numbers[name].to_list()]
-            cent = 1 if is_float else int(cents[name])
+            figures, cent = _whole(numbers[name], cents[name])
             if heads := self._lacking_a_cell(name, words, gaps, figures, cent, is_last):
                 return heads
             if len(self._words) == 1 and (heads := self._like_their_rows(name, words, figures, is_last)):
@@ -118,6 +119,70 @@ class GroupTotals:
         return []
 
 
+class ExpectedTotals:
+    """Finds them where the feed says that every other row has a certain cell. Then one sum is proof enough."""
+
+    def __init__(self, column: str) -> None:
+        self.column = column
+        self._batches: list[pl.DataFrame] = []  # from the first that has such a row
+
+    def among(
+        self,
+        rows: pl.Series,
+        cells: pl.Series,
+        numbers: Mapping[str, pl.Series],
+        cents: Mapping[str, float],
+        is_last: bool,
+    ) -> list[int]:
+        """Give the indexes of the totals among the rows of those numbers. The last batch checks the earlier ones."""
+        if not (self._batches or cells.null_count()):
+            return []
+        is_blank = pl.all_horizontal(pl.col(*numbers).is_null())
+        may_be = cells.is_null() & (~is_blank | (is_blank & cells.is_not_null()).shift(-1, fill_value=False))
+        self._batches.append(batch := pl.DataFrame(numbers).with_columns(row=rows, may_be=may_be))
+        marks = batch["may_be"].arg_true().to_list()
+        if not is_last:
+            return marks
+        every = pl.concat(self._batches)
+        are_marked, earlier = every["may_be"].to_list(), len(every) - len(batch)
+        stated = [name for name in numbers if (every[name].filter(every["may_be"]) != 0).any()] or numbers
+        misses = min((_not_sums(are_marked, *_whole(every[name], cents[name])) for name in stated), key=len)
+        if gone := [index for index in misses if index < earlier]:
+            row = every["row"][max(gone)]
+            fact = f"Row {row} has no {self.column}, which is required, and is not the total of the rows beneath it."
+            raise ask_sender(Reason.BAD_VALUES, fact, "a corrected file", code="wrong_total", row=row)
+        return [index for index in marks if earlier + index not in misses]
+
+
+def _whole(values: pl.Series, cent: float) -> tuple[list[int], int]:
+    """Give a column's figures, and its cent, as whole numbers."""
+    if values.dtype.is_float():
+        return [round(one * 100) if one else 0 for one in values.to_list()], 1
+    return [one or 0 for one in values.to_list()], int(cent)
+
+
+def _not_sums(are_marked: Sequence[bool], figures: Sequence[int], cent: int) -> set[int]:
+    """Find the marked rows that add up neither the plain rows straight beneath them, nor the groups there."""
+    misses: set[int] = set()
+    beneath: list[tuple[int, bool]] = []  # each figure that no total has taken yet, and whether it is one; nearest last
+    for index, figure in reversed(list(enumerate(figures))):
+        count = 0
+        if are_marked[index] and beneath and len(misses) < _MOST_MISSES:
+            parts = takewhile(lambda part: part[1] <= beneath[-1][1], reversed(beneath))
+            sums = enumerate(accumulate(part for part, _ in parts), 1)
+            count = next((nth for nth, total in sums if abs(figure - total) <= cent * _rounding(nth)), 0)
+            del beneath[len(beneath) - count :]
+        if are_marked[index] and not count:
+            misses.add(index)
+        beneath.append((figure, count > 0))
+    return misses
+
+
+def _rounding(rows: int) -> int:
+    """Give the cents by which a total may differ from the sum of so many rows."""
+    return min(rows // 2, 3 * math.isqrt(rows))
+
+
 def _may_head(top: Sequence[Row], index: int, place: int) -> bool:
     """Tell whether a row's figure is about the sum of the next ones, or more than that of all that can be seen."""
 
@@ -149,7 +214,7 @@ def _may_add_up(gaps: Sequence[int], figures: Sequence[int], cent: int) -> bool:
 
 def _added_up(stated: int, run: Sequence[int], cent: int) -> Sequence[int]:
     """Give the rows that a figure is the sum of: all, within their rounding, or else the first of them."""
-    if abs(stated - sum(run)) <= cent * min(len(run) // 2, 3 * math.isqrt(len(run))):
+    if abs(stated - sum(run)) <= cent * _rounding(len(run)):
         return run
     return next((run[:count] for count, total in enumerate(accumulate(run), 1) if total == stated), ())
 

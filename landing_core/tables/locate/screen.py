@@ -12,7 +12,7 @@ import polars as pl
 from landing_core.formats.grid import Row
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.totals import Figures, Tally
-from landing_core.tables.selection import Selection
+from landing_core.tables.selection import Selection, is_true
 from landing_core.tables.values.base import ColumnReader, Parsed, trimmed
 
 _FOOT = 40  # the last rows, where a total may bear any label
@@ -105,7 +105,8 @@ class Screened:
 
     @property
     def has_label(self) -> pl.Series:
-        return self._traits["label"].is_not_null()
+        """Mark the rows that are labelled as totals. "Total Fuels Ltd" is a name."""
+        return is_true(~self._traits["label"].str.contains(labels.IS_COMPANY))
 
     def suspects(self, numbers: Mapping[str, pl.Series]) -> Iterator[Suspect]:
         indexes = self.is_suspect.arg_true()

@@ -422,11 +422,20 @@ def test_a_new_column_never_moves_values_under_another_name(sample, later):
     assert "each at" in raised.value.engineer
 
 
+PIVOT = "Customer,Invoice,Amount\nAcme,,30.35\n,I1,10.10\n,I2,20.25\nBolt,,12.40\n,I3,5.15\n,I4,7.25\n"
+
+
 @pytest.mark.parametrize("ending", ["", "Grand Total,,42.75\n"])
 def test_a_groups_total_above_its_rows_is_left_out(ending):
-    lines = "Customer,Invoice,Amount\nAcme,,30.35\n,I1,10.10\n,I2,20.25\nBolt,,12.40\n,I3,5.15\n,I4,7.25\n"
-    got = proved(lines + ending)[1]
+    got = proved(PIVOT + ending)[1]
     assert [row[:2] for row in got] == [["Acme", "I1"], ["Acme", "I2"], ["Bolt", "I3"], ["Bolt", "I4"]]
+
+
+@pytest.mark.parametrize(("invoice", "row"), [("I1", 3), ("I2", 4), ("I3", 6), ("I4", 7)])
+def test_a_later_row_that_lacks_what_the_totals_lack_stops_its_file(invoice, row):
+    with pytest.raises(FileProblem) as raised:
+        loaded(proved(PIVOT)[0], PIVOT.replace(invoice, ""))
+    assert [(one.row, one.column) for one in raised.value.rows] == [(row, "invoice")]
 
 
 def test_such_totals_are_pointed_out_where_no_column_tells_them_apart():
