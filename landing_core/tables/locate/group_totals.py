@@ -11,6 +11,7 @@ from landing_core.base.outcomes import Reason
 from landing_core.base.problems import ask_sender
 from landing_core.formats.grid import Row
 from landing_core.formats.limits import TOP_ROWS
+from landing_core.tables.locate import labels
 
 _LEVELS = 3  # of groups within groups
 _FIRST_ROWS = 8  # among which the first such total must be
@@ -255,9 +256,20 @@ def _are_totals(groups: Sequence[Group], words: Sequence[Row], figures: Sequence
     if len(heads) > 1:  # each may bear its group's name, but a word that they all have is their type
         return max(map(len, differing)) < 2 and not set.intersection(*differing)
     filled = list(filter(None, words[heads[0]]))
+    entry = words[heads[0] : heads[0] + len(several[0][1]) + 1]
+    if any(_is_one_entry([(row[place] or "")[:80] for row in entry]) for place, _ in differing[0]):
+        return False
     if len(filled) == len(words[0]):
         return len(several[0][1]) > (_FIRST_ROWS if re.search("[0-9]", filled[0]) else 2)  # it may be an id
     return not differing[0] or len(filled) == 1
+
+
+def _is_one_entry(names: Sequence[str]) -> bool:
+    """Tell a lone journal entry or payslip from a lone group by its rows' names, since their figures are alike."""
+    if all(name.isdecimal() and len(name) == len(names[0]) > 2 for name in names):  # a parent starts as its children do
+        return not any(name.startswith(names[0][:-1].rstrip("0")) for name in names[1:])
+    balancing = {bool(re.search(labels.IS_BALANCING, name)) for name in names}
+    return len(balancing) > 1 and not re.search(labels.LISTS_ACCOUNTS, "\n".join(names))
 
 
 def _are_all_pairs(groups: Sequence[Group], words: Sequence[Row], figures: Sequence[int]) -> bool:

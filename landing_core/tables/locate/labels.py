@@ -50,6 +50,18 @@ INVOICE_FOOT = (
     rf"(?i:^(?:{PROFIT}|(?:net|gross)(?: amount| value)?|(?:netto|brutto)(?:betrag|summe)?|amount due"
     r"|(?:vat|gst|(?:sales )?tax|mwst|ust|tva|iva|btw|moms)(?:\W*[0-9][0-9.,]* ?%)?)\W*$)"
 )
+# What balances an entry: the net pay of a payslip, or the account through which a journal entry is settled.
+IS_BALANCING = (
+    r"(?i)^[0-9\W]*(?:net(?: pay| wages| salary| amount| à payer)?|take.home(?: pay)?|netto\w*|auszahlung\w*"
+    r"|(?:petty )?cash(?: at bank| in hand)?|bank(?: current)?(?: account)?|(?:current|checking) account"
+    r"|(?:trade |sundry )?(?:debtors|creditors)|.*(?:receivable|payable)s?|accruals|prepayments"
+    r"|.*(?:clearing|control) account|suspense|kasse|forderungen|verbindlichkeiten|banque|caisse|banco)[0-9\W]*$"
+)
+# In lines of names: the first is a class of accounts, or another is a way to pay. Then "Cash" is one part of a total.
+LISTS_ACCOUNTS = (
+    r"(?im)\A.*\b(?:assets|liabilities|capital|funds|balances|receipts|payments|sales|revenue|income|expenses|costs)\b"
+    r"|\n(?:credit |debit |gift )?(?:card|cheque|check|voucher)s?$"
+)
 IS_BREAKDOWN = rf"(?i)^{_BREAKDOWN}$"
 IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
 
