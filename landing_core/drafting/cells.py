@@ -7,25 +7,18 @@ from enum import Enum
 from functools import lru_cache
 
 from landing_core.base.currencies import CURRENCY
-from landing_core.base.months import MONTHS
 from landing_core.formats.grid import Row
-from landing_core.tables.locate import periods
-from landing_core.tables.values.base import PADDING
+from landing_core.tables.locate.periods import DATE_OR_TIME
+from landing_core.tables.values.base import EMPTY_MARKERS, PADDING
 
 Cells = Sequence[str]  # of one row, without their padding
 
-_MONTH = "|".join(MONTHS)
 _NUMBER = re.compile(
     rf"'?[-+−–(]? ?(?:{CURRENCY} ?)?[-+−(]? ?[.,]?\d[\d.,'’ \xa0\u202f]*(?:[eE][-+]?\d+)?-?\)?"
     rf" ?(?:{CURRENCY}|%|CR|DR|kg)?\)?"
 )
-_DATE = re.compile(
-    r"(?:[A-Za-z]{3,9},? )?(?:\d{1,4}(?:[-/.:年]|\. )\d\d?(?:[-/.:月]|\. )\d{1,4}[.日]?"
-    rf"|\d\d?(?:st|nd|rd|th)?[-/. ]*(?i:{_MONTH})[-/., ]*\d{{2,4}}|(?i:{_MONTH})\.? \d\d?,? \d{{4}})(?:[ T,_-].*)?"
-    r"|\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"
-)
 _CODE = re.compile(r"\S*[\d@]\S*")
-_NOTHING = re.compile(r"(?i)null|n/a|n\.a\.|nan|[-–—]+|")
+_NOTHING = re.compile("|".join([*map(re.escape, EMPTY_MARKERS), "[-–—]*"]), re.IGNORECASE)  # a rule is no value either
 _ALIKE = str.maketrans("012345678", "9" * 9)  # a cell's kind does not turn on which digits it has
 _MOST = 0.7
 
@@ -49,8 +42,8 @@ def kind_of(cell: str) -> CellKind:
 
 @lru_cache(maxsize=1 << 15)
 def _kind_of_shape(cell: str) -> CellKind:
-    kinds = (CellKind.EMPTY, _NOTHING), (CellKind.DATE, _DATE), (CellKind.NUMBER, _NUMBER), (CellKind.CODE, _CODE)
-    return next((kind for kind, pattern in kinds if pattern.fullmatch(cell)), CellKind.WORDS)
+    kinds = {CellKind.EMPTY: _NOTHING, CellKind.DATE: DATE_OR_TIME, CellKind.NUMBER: _NUMBER, CellKind.CODE: _CODE}
+    return next((kind for kind, pattern in kinds.items() if pattern.fullmatch(cell)), CellKind.WORDS)
 
 
 def cleaned(row: Row) -> list[str]:
@@ -60,10 +53,6 @@ def cleaned(row: Row) -> list[str]:
 
 def filled(row: Cells) -> list[str]:
     return [cell for cell in row if cell]
-
-
-def is_period(header: str) -> bool:
-    return kind_of(header) is CellKind.DATE or periods.is_period(header)
 
 
 def kinds_of(row: Cells) -> list[CellKind]:

@@ -8,13 +8,14 @@ from functools import cached_property
 from itertools import dropwhile, takewhile, zip_longest
 from typing import Any
 
-from landing_core.drafting.cells import Body, CellKind, Cells, cleaned, filled, is_period, kind_of
+from landing_core.drafting.cells import Body, CellKind, Cells, cleaned, filled, kind_of
 from landing_core.drafting.columns import DraftColumn, columns_under, free_column_name, is_usual_header
 from landing_core.formats.grid import Grid, RowBatch
 from landing_core.formats.limits import TOP_ROWS
 from landing_core.formats.readers.fixed import FIXED_WIDTH
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import tidy
+from landing_core.tables.locate.periods import is_period
 
 MOST_ROWS, _MOST_CELLS = 2000, 60_000  # that are looked at here; reading the sample back sees them all
 LAST_ROWS = 20

@@ -8,13 +8,13 @@ from glob import escape
 from itertools import pairwise
 
 from landing_core.base.wording import listed, quoted
-from landing_core.drafting.cells import CellKind, Cells, filled, is_period, kind_of
+from landing_core.drafting.cells import CellKind, Cells, filled, kind_of
 from landing_core.drafting.columns import DraftColumn
 from landing_core.drafting.layout import BY_PLACE, Layout, is_summary
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.header import tidy
 from landing_core.tables.locate.headings import title_values
-from landing_core.tables.locate.periods import headings_of, longer_periods
+from landing_core.tables.locate.periods import headings_of, is_period, longer_periods
 
 _MOST_TITLE_COLUMNS = 8
 _LABEL = re.compile(r"[^\W\d_][^\t:\d]{0,29}")

@@ -12,6 +12,7 @@ from landing_core.base.problems import ask_sender
 from landing_core.formats.grid import Row
 from landing_core.formats.limits import TOP_ROWS
 from landing_core.tables.locate import labels
+from landing_core.tables.values.base import EMPTY_MARKERS
 
 _LEVELS = 3  # of groups within groups
 _FIRST_ROWS = 8  # among which the first such total must be
@@ -21,7 +22,7 @@ _MOST = 0.75
 _MOST_MISSES = 20  # after so many rows that add up nothing, no more are tried
 # To one, against sums by chance: where the totals lack a cell that their rows have, and where nothing sets them apart.
 _ODDS, _LONG_ODDS = 100, 1000
-_PLACEHOLDERS = dict.fromkeys(["", "-", "--", "–", "—", "(blank)", "N/A", "n/a", "NULL"])  # that stand for no cell
+_PLACEHOLDERS = {"", *EMPTY_MARKERS}
 _ID = re.compile(r"([A-Z]+\W?|[0-9]{3})[0-9]+")  # its series, then its number. A shorter number may count the lines.
 _NOT_OF_A_NUMBER = re.compile(r"[^-\d.]")
 
@@ -46,7 +47,7 @@ class GroupTotals:
             index
             for index, row in enumerate(top[:_FIRST_ROWS])
             if (len(words) == 1 and index < _LEVELS)
-            or any(at >= len(row) or (row[at] or "") in _PLACEHOLDERS for at in words)
+            or any(at >= len(row) or (row[at] or "").lower() in _PLACEHOLDERS for at in words)
         ]
         self.are_likely = bool(words) and any(_may_head(top, index, at) for index in starts for at in numbers)
         self._found: tuple[str, int] | None = None  # the column that is added up; and the one lacked, or the depth
@@ -63,14 +64,16 @@ class GroupTotals:
                 return []
             self._open, self._seen = [], 0
         self._seen += len(cells[0])
-        texts = [list(map(_PLACEHOLDERS.get, one, one)) for one in map(pl.Series.to_list, cells)]
+        written = [one.to_list() for one in cells]
+        texts = [[None if not text or text.lower() in _PLACEHOLDERS else text for text in one] for one in written]
         gaps = [[index for index, text in enumerate(one) if text is None] if None in one else [] for one in texts]
         words = list(zip(*texts, strict=True))
         for name in [self._found[0]] if self._found else numbers:
             figures, cent = _whole(numbers[name], cents[name])
-            if heads := self._lacking_a_cell(name, words, gaps, figures, cent, is_last):
+            may_be_alike = len(self._words) == 1 and not (self._found and self._found[1] >= 0)
+            if may_be_alike and (heads := self._like_their_rows(name, written[0], figures, is_last)):
                 return heads
-            if len(self._words) == 1 and (heads := self._like_their_rows(name, words, figures, is_last)):
+            if heads := self._lacking_a_cell(name, words, gaps, figures, cent, is_last):
                 return heads
         self.are_likely = self._found is not None or self._seen < _TRIED
         return []
@@ -102,17 +105,17 @@ class GroupTotals:
                 return sorted([*outer, *(mark for mark, _ in groups), *unfinished])
         return []
 
-    def _like_their_rows(self, name: str, words: Sequence[Row], figures: Sequence[int], is_last: bool) -> list[int]:
+    def _like_their_rows(self, name: str, words: Row, figures: Sequence[int], is_last: bool) -> list[int]:
         """Find totals such as `Acme,30.35` over `Pens,10.10` and `Ink,20.25`, if all the rows fall into such groups."""
-        places = [index for index, figure in enumerate(figures) if figure and words[index][0]]
+        places = [index for index, figure in enumerate(figures) if figure and words[index]]  # "(blank)" names a group
         own, carried = [*self._open, *(figures[index] for index in places)], len(self._open)
         for depth in [-self._found[1]] if self._found else range(_LEVELS, 0, -1):
             groups: list[Group] = []
             start = 0
-            while depth > 0 and start < len(own) and (end := _end_of_group(own, start, depth, groups)):
+            while start < len(own) and (end := _end_of_group(own, start, depth, groups)):
                 start = end
             is_whole = len(own) - start <= (len(groups) > 1) or not is_last  # a trailer may follow
-            names = [words[index] for index in places]
+            names = [[words[index]] for index in places]
             if self._found or (start and is_whole and _are_totals(groups, names, own, _LONG_ODDS)):
                 self._found, self._open = (name, -depth), own[start:]
                 heads = {at for at, _ in groups} | ({*range(start, start + depth)} if not is_last else set())

@@ -7,7 +7,13 @@ from typing import NamedTuple
 
 from landing_core.base.months import MONTHS
 
-_MONTH = rf"(?:{'|'.join(MONTHS)})\.?"
+_NAMES = "|".join(MONTHS)
+_MONTH = rf"(?:{_NAMES})\.?"
+DATE_OR_TIME = re.compile(
+    r"(?:[A-Za-z]{3,9},? )?(?:\d{1,4}(?:[-/.:年]|\. )\d\d?(?:[-/.:月]|\. )\d{1,4}[.日]?"
+    rf"|\d\d?(?:st|nd|rd|th)?[-/. ]*(?i:{_NAMES})[-/., ]*\d{{2,4}}|(?i:{_NAMES})\.? \d\d?,? \d{{4}})(?:[ T,_-].*)?"
+    r"|\d\d?:\d\d(?::\d\d)?(?: ?[AaPp][Mm])?"
+)
 _YEAR = r"(?:fy|cy)? ?(?:19|20)\d\d(?:[-/](?:20)?\d\d)?|(?:fy|cy) ?\d\d(?:[-/]\d\d)?"
 
 
@@ -53,8 +59,8 @@ def _length(header: str) -> int:
 
 
 def is_period(header: str) -> bool:
-    """Know a header that is itself a value: a day, a week, a month, a quarter or a year."""
-    return bool(_length(header) or _OF_NO_LENGTH.fullmatch(header[:40]))
+    """Know a header that is itself a value: a time, a day, a week, a month, a quarter or a year."""
+    return bool(_length(header) or _OF_NO_LENGTH.fullmatch(header[:40]) or DATE_OR_TIME.fullmatch(header[:80]))
 
 
 def longer_periods(headers: Collection[str]) -> set[str]:

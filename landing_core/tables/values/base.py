@@ -24,7 +24,8 @@ SPREADSHEET_ERROR = (
     r"|Err:5[0-9]{2})"
 )
 
-_USUAL_MARKERS = ("null", "(null)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—")
+# What stands for an empty cell, in any letter case.
+EMPTY_MARKERS = ("null", "(null)", "(blank)", "n/a", "n.a.", "na", "nan", "nat", "none", "\\n", "-", "--", "–", "—")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def _null(dtype: pl.DataType) -> pl.Series:
 class ColumnReader(ABC):
     """Reads one column, batch by batch. Where every cell is plain, one cast does it; otherwise `parse` does."""
 
-    usual_markers: tuple[str, ...] = _USUAL_MARKERS  # what stands for an empty cell, unless the feed says
+    usual_markers: tuple[str, ...] = EMPTY_MARKERS  # unless the feed has its own
 
     def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
         self.name, self.column, self.place, self.context = name, column, place, context

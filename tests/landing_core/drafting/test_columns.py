@@ -29,6 +29,7 @@ def file_of(header, cells):
         ("Weight", ["12 kg", "3 kg"], "0.125 kg", None),
         ("Xyz", ["1", "25"], "2.5", "2.50"),
         ("Pallets", ["1", "25"], "1200", 1200),
+        ("Pallets", ["1", "NA", "25", "None", "\\N", "(blank)"], "1200", 1200),
         ("Number of items", ["1", "25"], "3", 3),
         ("Direction", ["N", "N"], "S", "S"),
         ("Paid", ["yes", "no"], "no", False),

@@ -94,3 +94,9 @@ def test_a_problem_has_a_code_and_a_fact_without_advice(content, columns, code, 
 )
 def test_only_a_close_header_is_suggested(name, header, is_near):
     assert (near_miss(name, [header]) == header) is is_near
+
+
+@pytest.mark.parametrize("periods", ["14th Sep 2026,15th Sep 2026", "Sep 14 2026,Sep 15 2026"])
+def test_a_cross_tab_is_known_by_any_period_that_a_draft_knows(periods):
+    columns = {"depot": "text", "day": "text", "quantity": "integer"}
+    assert stop(f"depot,{periods}\nLeeds,1,2\n", columns).code == "cross_tab"
