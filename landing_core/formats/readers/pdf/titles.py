@@ -51,15 +51,18 @@ class Titles:
         while waiting:
             phrase = waiting.pop()
             label = self._label.match(phrase.text)
-            found = _CAPTION.match(phrase.text) or label
+            found = _CAPTION.match(re.split(" [|·•] ", phrase.text)[0]) or label
             value = phrase.text[found.end() :].lstrip(".: ") if found else phrase.text
             start = phrase.text.count(" ") - value.count(" ") + (not value)
             is_wanted = bool(label) if found else bool(done) and done[-1].text.rstrip(":. ").casefold() in self._names
-            if is_wanted and self._is_skipped(line):
+            is_whole = is_wanted and self._is_skipped(line)  # as far as the line's next "|" and label, if it has one
+            if is_whole and " | " not in phrase.text:
                 done.append(phrase)
                 continue
             try:
-                first, *rest = parted(phrase, start, self._label, is_wanted)
+                first, *rest = parted(
+                    phrase, "" if is_whole else line.text, start, self._label, is_wanted and not is_whole
+                )
             except RunOnError as doubt:
                 raise run_on(page, phrase, str(doubt)) from None
             done.append(first)

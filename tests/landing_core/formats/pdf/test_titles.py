@@ -1,6 +1,7 @@
 import pytest
 
-from tests.landing_core.formats.pdf.drawing import HEADER, HIRE, pdf
+from landing_core.base.problems import FileProblem
+from tests.landing_core.formats.pdf.drawing import HEADER, HIRE, pdf, text_at
 from tests.landing_core.tables.reading import rows, stop
 
 
@@ -92,6 +93,44 @@ def test_a_value_ends_where_the_next_label_or_text_starts(label, title, expected
 def test_a_value_of_several_words_stays_whole(title):
     label, _, whole = title.partition(": ")
     assert value(label, title) == whole
+
+
+def divided(label, *title, skip=(), **others):
+    content = pdf([*(text_at(50, 815 - 12 * nth, line) for nth, line in enumerate(title)), 20, HEADER, HIRE])
+    return rows(content, {"date": "date", "it": {"type": "text", "from": f"title:{label}"}, **others}, skip=skip)[0][1]
+
+
+@pytest.mark.parametrize(
+    ("label", "title", "expected"),
+    [
+        ("Customer", ["Customer: Smith | Jones"], "Smith | Jones"),
+        ("Customer", ["Customer: Smith · Jones • Partners"], "Smith · Jones • Partners"),
+        ("Customer", ["Customer", "Smith | Jones"], "Smith | Jones"),
+        ("Customer", ["Customer: Studio 54 | North"], "Studio 54 | North"),
+        ("Customer", ["Customer: Acme | Closing Date: 14 May 2026"], "Acme"),
+        ("Customer", ["Brook Ltd · Customer: Smith | Jones · Date: 14 May 2026"], "Smith | Jones"),
+        ("Reference", ["Reference: PO-1 | North wing"], "PO-1 | North wing"),
+        ("Reference", ["Reference: 4471 | North wing"], "4471 | North wing"),
+        ("Order no", ["Order no: 4471 | 02"], "4471 | 02"),
+        ("Customer", ["Customer: Acme | Main haulier: Brook"], "Acme"),
+        ("Customer", ["Customer: Acme | haulier: Brook"], "Acme"),
+        ("Customer", ["Customer: Acme | Page 1 of 1"], "Acme"),
+        ("Customer", ["Brook Ltd | Statement | Customer: Acme | Account no 4471"], "Acme"),
+        ("Invoice no", ["Brook Ltd | Invoice no 1001 | 14 May 2026"], "1001"),
+        ("Invoice no", ["Invoice no: A-1001 | Leeds depot | Terms: 30 days"], "A-1001"),
+        ("Issued", ["Issued: 14 May 2026 | Leeds"], "14 May 2026"),
+    ],
+)
+def test_a_divider_ends_a_value_only_before_a_label_or_after_a_whole_number_or_date(label, title, expected):
+    assert divided(label, *title) == expected
+
+
+@pytest.mark.parametrize("title", ["Customer: Smith | Jones | Terms: 30 days", "Terms: none | Customer: Smith | Jones"])
+def test_a_divider_that_also_parts_the_labels_holds_the_file_until_the_feed_says(title):
+    with pytest.raises(FileProblem, match="not clear where the value"):
+        divided("Customer", title)
+    assert divided("Customer", title, other={"type": "text", "from": "title:Jones", "optional": True}) == "Smith"
+    assert divided("Customer", title, skip=title[:5] + "*") == "Smith | Jones"
 
 
 def test_a_value_whose_end_is_in_doubt_holds_the_file_until_the_feed_says():
