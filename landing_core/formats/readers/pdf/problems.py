@@ -1,6 +1,7 @@
 """What may stop a PDF. A problem's `page` and `box` say what a picture of the page should mark."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from landing_core.base.outcomes import Reason
@@ -22,6 +23,11 @@ def stray_text(page: Page, phrase: Phrase, what: str) -> FileProblem:
 def stray_row(page: Page, line: Line, where: str) -> FileProblem:
     fact = f"On page {page.number}, {quoted(str(line))} looks like a row, but stands {where}."
     return _stray(fact, "stray_row", _place(page, line.phrases))
+
+
+def lone_cell(page: Page, phrase: Phrase) -> FileProblem:
+    problem = stray_text(page, phrase, "could be a row, the rest of a cell, or a note")
+    return replace(problem, engineer=f'{problem.engineer} If it is a row, set footers = "none".')
 
 
 def _stray(fact: str, code: str, params: dict[str, Any]) -> FileProblem:

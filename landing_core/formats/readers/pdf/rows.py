@@ -14,6 +14,10 @@ from landing_core.formats.readers.pdf.problems import stray_text
 from landing_core.formats.readers.pdf.shapes import DAY, DIGIT, PhraseKind
 
 _CODE = re.compile(r"\S*[0-9]\S*")
+_CLOSING = re.compile(
+    r"(?i)\W*(?:end(?: of \w+)?|thank(?:s| you)\b.*|(?:strictly )?confidential|\d+ (?:row|record)s)\W*"
+)
+_REMARK = re.compile(r": |^(?:\S+ ){3,}[a-z]{3,}[.!]$")  # in a later column, a cell may well be so
 _SLACK = 0.8  # points by which equal gaps may differ
 _UNPADDED, _LOOSEST, _IN_A_BOX = 1.45, 1.9, 2.6  # of a line's height: how far apart the lines of a cell may stand
 
@@ -184,6 +188,26 @@ class RowJoiner:
             return self.has_figures_last
         return len(row.cells) > 1 or bool(_CODE.fullmatch(line.line.text))
 
+    def is_lone_cell_a_row(self, row: PrintedRow, beside: PlacedLine | None) -> bool | None:
+        """Judge one cell at either end of a page of words, by the nearest line of the table. None if it may be one."""
+        placed, rules = row.lines[0], self._rules
+        line, size = placed.line, placed.line.size
+        is_in_line = not row.layout.misaligned(placed) or (beside and self._is_in_line(placed, beside))
+        if placed.is_spanning or placed.strays or placed.stands_alone or not is_in_line:
+            return False
+        if beside:
+            if rules.passes(beside.line.y - 1, beside.line.y) and not rules.passes(line.y - 1, line.y):
+                return False  # it is outside the table's box
+            if rules.crossed(*sorted((beside.line.y, line.y))):
+                if rules.crossed(line.y - 2 * size, line.y) and rules.crossed(line.y, row.lines[-1].line.y + 2 * size):
+                    return True
+                if not self._is_ruled_by_row:
+                    return False
+            if abs(size - beside.line.phrases[-1].size) > 0.07 * size:
+                return False
+        is_remark = row.layout.first in placed.cells and _REMARK.search(line.text[:200])
+        return False if is_remark or _CLOSING.fullmatch(line.text[:200]) or self._is_prose_among_codes(placed) else None
+
     def _links(self, above: int, below: int) -> list[int]:
         """Say which of the lines between two anchors, and the lower anchor, go with the line above them."""
         lines, gaps = self._lines, self._gaps
@@ -232,6 +256,7 @@ class RowJoiner:
                 or line.line.text[0].islower()
                 or gaps[index] < _UNPADDED * size
                 or self._is_full(lines[index - 1], line)
+                or (not self._layout.is_typed and self._would_overflow(lines[index - 1], line))
             )
             return is_usual and not self.has_figures_last and self._is_in_line(line, lines[index - 1])
 
@@ -322,6 +347,14 @@ class RowJoiner:
         word = phrase.words()[0]
         is_prose = len(last.gaps) + len(above.cells[key]) > 2 or last.text[-1] in "-/,"
         return is_prose and last.right - last.left + word.right - word.left > 0.8 * (column.text_right - last.left)
+
+    def _would_overflow(self, above: PlacedLine, line: PlacedLine) -> bool:
+        """Tell whether a later cell's first word, on the line above, would have run into the next column."""
+        return any(
+            above.cells[own.key][-1].right + (word := line.cells[own.key][0].words()[0]).right - word.left > other.left
+            for own, other in pairwise(self._layout.columns[1:])
+            if own.key in line.cells and own.key in above.cells
+        )
 
     def _is_in_line(self, line: PlacedLine, above: PlacedLine) -> bool:
         """Tell the end of the last row from a note under it, which seldom starts just where a column does."""

@@ -29,7 +29,7 @@ from landing_core.formats.readers.pdf.header import HeaderFinder, PrintedHeader
 from landing_core.formats.readers.pdf.margins import Copies, ScanCheck, running_lines, take_watermarks
 from landing_core.formats.readers.pdf.page_numbers import GOES_ON, NAMED, PageNumbers
 from landing_core.formats.readers.pdf.pages import Line, Page, Phrase, are_interleaved
-from landing_core.formats.readers.pdf.problems import first_page_in_doubt, stray_row, stray_text
+from landing_core.formats.readers.pdf.problems import first_page_in_doubt, lone_cell, stray_row, stray_text
 from landing_core.formats.readers.pdf.rows import PrintedRow, RowJoiner
 from landing_core.formats.readers.pdf.shapes import DIGIT, MONEY, PhraseKind, signature
 from landing_core.formats.readers.pdf.summaries import (
@@ -341,6 +341,10 @@ class TableReader:
         sure = [index for index, row in enumerate(rows) if row.is_anchored or self._joiner.is_short_row(row)]
         start = min(sure, default=len(rows)) if is_at_top else 0
         end = max(max(sure, default=-1) + 1 if is_at_end else len(rows), start)
+        while end < len(rows) and self._is_a_thin_row(rows[end], rows[end - 1].lines[-1] if end else None):
+            end += 1
+        while start and self._is_a_thin_row(rows[start - 1], rows[start].lines[0] if start < end else None):
+            start -= 1
         self._read_outside(page, [line for row in rows[:start] for line in row.lines], {}, is_title=True)
         self._row_lines += (one.line for one in lines)
         for row in rows[start:end]:
@@ -348,6 +352,14 @@ class TableReader:
             self._last, self._last_page, self._extras = row, page.number, []
         self._usual.learn(page, lines, self._layout)
         self._read_outside(page, [line for row in rows[end:] for line in row.lines], {}, is_title=False)
+
+    def _is_a_thin_row(self, row: PrintedRow, beside: PlacedLine | None) -> bool:
+        """Among words alone, no missing figure shows that a line at either end of the rows is not one of them."""
+        is_heading = self._has_plain_sections and row.layout.first in row.cells
+        is_row = not (row.layout.is_typed or is_heading) and self._joiner.is_lone_cell_a_row(row, beside)
+        if is_row is None and self._options.footers == "detect":
+            raise lone_cell(row.page, row.lines[0].line.phrases[0])
+        return is_row is not False
 
     def _is_skipped(self, line: Line) -> bool:
         return bool(self._options.skip) and matches(line.phrases[0].text, self._options.skip)

@@ -81,3 +81,59 @@ def test_a_single_column_may_have_numbers_of_its_own(names):
 def test_numbered_rows_go_on_overleaf():
     content = pdf(["Ref|Name", "1|Acme Freight Ltd"], ["Ref|Name", "2|Brook and Co"], places=AT)
     assert len(rows(content, {"ref": "text", "name": "text"})) == 2
+
+
+def ruled(rows, uprights=(45, 125, 295, 400)):
+    def draw(canvas):
+        for row in range(rows + 1):
+            canvas.line(45, 795 - 16 * row, 400, 795 - 16 * row)
+        for x in uprights:
+            canvas.line(x, 795, x, 795 - 16 * rows)
+
+    return draw
+
+
+@pytest.mark.parametrize(
+    "pages",
+    [
+        [[*table(), "Delta||"]],
+        [[*table(), "|Dee|"]],
+        [[*table(), "||York: north"]],
+        [[*table(), "Delta||"], [HEADER, "A5|Eyre|Ely"]],
+        [table(), ["Delta||", "A5|Eyre|Ely"]],
+        [table(), [HEADER, "Delta||"]],
+    ],
+)
+def test_a_lone_cell_at_either_end_of_a_page_holds_the_file_until_the_feed_says(pages):
+    content = pdf(*pages, places=AT)
+    assert "could be a row, the rest of a cell, or a note" in stop(content, COLUMNS).fact
+    skipped = rows(content, COLUMNS, skip=["Delta", "Dee", "York*"])
+    assert len(rows(content, COLUMNS, footers="none")) == len(skipped) + 1
+
+
+@pytest.mark.parametrize("rules", [ruled(5), ruled(5, uprights=())])
+@pytest.mark.parametrize("last", ["Delta||", "|Dee|"])
+def test_a_lone_cell_between_the_rules_is_a_row(rules, last):
+    lines = [rules, *(line.replace("A1", "Alpha") for line in table()), last]
+    assert rows(pdf(lines, places=AT), COLUMNS)[3] == [cell or None for cell in last.split("|")]
+
+
+def test_a_last_word_that_did_not_fit_is_the_rest_of_its_cell():
+    lines = [HEADER, "A1|Acme|Leeds", "A2|Northumberland Freight|Ayr", "|Services|"]
+    assert rows(pdf(lines, places=(50, 130, 240)), COLUMNS)[1] == ["A2", "Northumberland Freight Services", "Ayr"]
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        [16, "Delta"],
+        [ruled(4), "Delta"],
+        [text_at(50, 720, "Delta", 7)],
+        ["Thank you"],
+        ["|End of report"],
+        ["Printed: today"],
+        ["Thank you for your business, and see you soon."],
+    ],
+)
+def test_a_last_line_that_is_set_or_worded_as_a_note_is_left_out(note):
+    assert len(rows(pdf([*table(), *note], places=AT), COLUMNS)) == 3
