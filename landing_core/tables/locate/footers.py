@@ -68,7 +68,7 @@ class RowClassifier:
         where = options.where if figures and options.where and " or " not in options.where.lower() else ""
         tested = re.findall(r'(?i)"?(\w+)"? is not null', where)
         marking = (one for one in self._words if one.name in tested and one.column.required and not one.column.fill)
-        self._expected = next(((one, ExpectedTotals(one.name)) for one in marking), None)
+        self._expected = next((ExpectedTotals(one.name) for one in marking), None)
         self._headings: list[str] = []
         self._has_numbers_for_ids = any(one.place == 0 and one.column.kind == "integer" for one in readers)
         self._has_bare_rows = False  # of data that have figures and nothing else
@@ -144,16 +144,14 @@ class RowClassifier:
     def _heads_of_groups(self, rows: Selection, columns: Columns, screened: Screened | None = None) -> list[int]:
         if not (self._expected or (self._group_totals.are_likely and len(rows))):
             return []
-        words, figures = {one: columns[one].cells for one in self._words}, self._numbers(columns)
+        words, figures = {one.name: columns[one].cells for one in self._words}, self._numbers(columns)
         if screened:
             indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
-            words = {reader: one[indexes] for reader, one in words.items()}
+            words = {name: one[indexes] for name, one in words.items()}
             figures, rows = {name: one[indexes] for name, one in figures.items()}, rows.take(indexes)
-        found, cents = [], self.totals.so_far.cents
-        if self._expected:
-            reader, expected = self._expected
-            found = expected.among(rows.numbers, words[reader], figures, cents, rows.batch.is_last)
-        if self._group_totals.are_likely and len(rows) and not (self._expected and words[reader].null_count()):
+        expected, cents = self._expected, self.totals.so_far.cents
+        found = expected.among(rows.numbers, words, figures, cents, rows.batch.is_last) if expected else []
+        if self._group_totals.are_likely and len(rows) and not (expected and words[expected.column].null_count()):
             found = self._group_totals.among(list(words.values()), figures, cents, rows.batch.is_last)
         return indexes.gather(found).to_list() if screened else found
 

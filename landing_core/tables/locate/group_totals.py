@@ -133,16 +133,20 @@ class ExpectedTotals:
     def among(
         self,
         rows: pl.Series,
-        cells: pl.Series,
+        words: Mapping[str, pl.Series],
         numbers: Mapping[str, pl.Series],
         cents: Mapping[str, float],
         is_last: bool,
     ) -> list[int]:
         """Give the indexes of the totals among the rows of those numbers. The last batch checks the earlier ones."""
+        cells = words[self.column]
         if not (self._batches or cells.null_count()):
             return []
         is_blank = pl.all_horizontal(pl.col(*numbers).is_null())
         may_be = cells.is_null() & (~is_blank | (is_blank & cells.is_not_null()).shift(-1, fill_value=False))
+        is_named = pl.any_horizontal(one.is_not_null() for one in words.values())
+        # Where totals name their groups, only one over everything may have no name.
+        may_be &= is_named | ~(may_be & is_named).any() | ((pl.int_range(pl.len()) == 0) & (not self._batches))
         self._batches.append(batch := pl.DataFrame(numbers).with_columns(row=rows, may_be=may_be))
         marks = batch["may_be"].arg_true().to_list()
         if not is_last:
