@@ -15,6 +15,7 @@ from landing_core.formats.grid import Grid
 from landing_core.settings.reading import ReadOptions
 from landing_core.tables.bad_rows import HEADS_A_GROUP, NOT_THE_SUM, BadRows
 from landing_core.tables.locate import labels
+from landing_core.tables.locate.group_totals import needed_by
 from landing_core.tables.locate.header import CellShape, Header, as_params, some, tidy
 from landing_core.tables.locate.periods import is_period
 
@@ -209,6 +210,8 @@ def _setting_for(problem: RowProblem, is_doubtful: bool, options: ReadOptions) -
         return 'If that column is no total of the others, declare it; or set footers = "none" to unpivot it too.'
     if column is None:
         return 'If such a row is data, set footers = "none"; to leave it out, add it to skip.' if is_doubtful else None
+    if problem.value is None and column.required and problem.column in needed_by(options.where):
+        return f"A row with no {problem.column} is left out only if it is the total of the rows beneath it."
     if problem.value is None:
         is_grouped = not (column.source or column.sql or column.fill) and not any(problem.cells[:1])
         return f'If {problem.column} is written once for each group, give it fill = "down".' if is_grouped else None

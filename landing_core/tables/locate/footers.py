@@ -19,7 +19,7 @@ from landing_core.formats.grid import Grid, Row
 from landing_core.tables.account import Omission
 from landing_core.tables.bad_rows import HEADS_A_GROUP, ITS_TEXT, NOT_DATA
 from landing_core.tables.locate import labels
-from landing_core.tables.locate.group_totals import ExpectedTotals, GroupTotals
+from landing_core.tables.locate.group_totals import ExpectedTotals, GroupTotals, needed_by
 from landing_core.tables.locate.header import Header
 from landing_core.tables.locate.screen import Screen, Screened, Suspect
 from landing_core.tables.locate.totals import Figures, Tally, Totals, as_number, digits, sum_their_neighbours
@@ -65,8 +65,7 @@ class RowClassifier:
         self._words = [one for one in readers if not one.column.is_number]
         self._group_totals = GroupTotals(grid.top[header.index + 1 :], [one.place for one in self._words], figures)
         # A `where` against the rows that lack a required cell can mean only totals.
-        where = options.where if figures and options.where and " or " not in options.where.lower() else ""
-        tested = re.findall(r'(?i)"?(\w+)"? is not null', where)
+        tested = needed_by(options.where) if figures else []
         marking = (one for one in self._words if one.name in tested and one.column.required and not one.column.fill)
         self._expected = next((ExpectedTotals(one.name) for one in marking), None)
         self._headings: list[str] = []

@@ -123,6 +123,11 @@ class GroupTotals:
         return []
 
 
+def needed_by(where: str | None) -> list[str]:
+    """List the columns without which a row cannot meet a `where`."""
+    return re.findall(r'(?i)"?(\w+)"? is not null', where) if where and " or " not in where.lower() else []
+
+
 class ExpectedTotals:
     """Finds them where the feed says that every other row has a certain cell. Then one sum is proof enough."""
 

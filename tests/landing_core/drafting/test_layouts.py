@@ -436,6 +436,7 @@ def test_a_later_row_that_lacks_what_the_totals_lack_stops_its_file(invoice, row
     with pytest.raises(FileProblem) as raised:
         loaded(proved(PIVOT)[0], PIVOT.replace(invoice, ""))
     assert [(one.row, one.column) for one in raised.value.rows] == [(row, "invoice")]
+    assert "is the total of the rows beneath it" in raised.value.engineer
 
 
 def test_such_totals_are_pointed_out_where_no_column_tells_them_apart():
