@@ -13,12 +13,12 @@ from sqlmodel import Session, col, insert, update
 
 from landing_core.base.outcomes import Reason, Status
 from landing_core.base.problems import FileProblem
+from landing_core.base.slots import Slot
 from landing_core.base.wording import storable
-from landing_core.decisions import UNDECIDED
 from landing_core.manifest.audit import AUTOMATIC
 from landing_core.manifest.database import insert_missing
-from landing_core.manifest.files import Event, File, Slot, UnsettledSlot
-from landing_core.routing.placement import Placement
+from landing_core.manifest.files import Event, File, UnsettledSlot
+from landing_core.routing.placement import Placement, standing
 
 State = dict[str, Any]  # where a file stands, as JSON
 
@@ -58,7 +58,7 @@ class Transitions:
 
     def place(self, file: File, placement: Placement, cause: Cause | None = None) -> None:
         """Start a file afresh where routing puts it."""
-        columns = placed(placement) | {"version": None, "gave_way_to": None}
+        columns = placement.columns() | {"version": None, "gave_way_to": None}
         if cause is None and (file.status, file.feed) != (placement.status, placement.feed):
             cause = Cause("routed", "Routed again by today's settings.")
         self._change(file, columns, cause)
@@ -66,12 +66,12 @@ class Transitions:
     def stop(self, file: File, problem: FileProblem) -> None:
         """Hold or reject a file."""
         status = problem.reason.status
-        self._change(file, _standing(status, problem.message, problem), Cause(status, problem.for_clerk))
+        self._change(file, standing(status, problem.message, problem), Cause(status, problem.for_clerk))
 
     def load(self, file: File, part: str, version: int, sentence: str, replaces: Collection[File] = ()) -> None:
         """Make a file its slot's current one. Only a sentence that says more than usual becomes its message."""
         message = sentence if replaces or file.bad_row_count else None
-        columns = _standing(Status.LOADED, message) | {"part": part, "version": version, "gave_way_to": None}
+        columns = standing(Status.LOADED, message) | {"part": part, "version": version, "gave_way_to": None}
         self._change(file, columns, Cause("restated" if replaces else "loaded", sentence))
         for earlier in replaces:
             self.supersede(earlier, file, f"Replaced by file {file.id}.")
@@ -84,16 +84,16 @@ class Transitions:
 
     def dismiss(self, file: File, decisions: Mapping[str, Any], cause: Cause) -> None:
         """Set a file aside. It keeps its place and version, so that the same rows are known if they come again."""
-        self._change(file, _standing(Status.DISMISSED, decisions["dismissed"]) | {"decisions": decisions}, cause)
+        self._change(file, standing(Status.DISMISSED, decisions["dismissed"]) | {"decisions": decisions}, cause)
 
     def reinstate(self, file: File, withdrawn: File) -> None:
         """Make an earlier version current again."""
         sentence = f"Current again, since file {withdrawn.id} was withdrawn."
-        self._change(file, _standing(Status.LOADED, sentence), Cause("reinstated", sentence))
+        self._change(file, standing(Status.LOADED, sentence), Cause("reinstated", sentence))
 
     def requeue(self, file: File, why: str) -> None:
         """Send a file through its checks again, from where it is."""
-        self._change(file, _standing(Status.LANDED, why), Cause("requeued", why))
+        self._change(file, standing(Status.LANDED, why), Cause("requeued", why))
 
     def restore(self, file: File, state: State, cause: Cause | None = None) -> None:
         """Put a file back as `state_of` found it."""
@@ -114,7 +114,7 @@ class Transitions:
         self.unsettled, self.events = set(), []
 
     def _give_way(self, file: File, to: File, status: Status, sentence: str) -> None:
-        self._change(file, _standing(status, sentence) | {"gave_way_to": to.id}, Cause(status, sentence))
+        self._change(file, standing(status, sentence) | {"gave_way_to": to.id}, Cause(status, sentence))
 
     def _change(self, file: File, columns: Mapping[str, Any], cause: Cause | None) -> None:
         self.files[file.id] = file
@@ -133,18 +133,6 @@ class Transitions:
             self.feeds.add(file.feed)
         if file.status == Status.LOADED:
             self.unsettled.add(file.slot)
-
-
-def placed(placement: Placement) -> dict[str, Any]:
-    """Give the columns of a file that has just been routed."""
-    return _standing(placement.status, placement.message, placement.problem) | {
-        "feed": placement.feed,
-        "share": placement.share,
-        "business_date": placement.business_date,
-        "part": placement.part,
-        "decisions": {} if placement.decisions is UNDECIDED else placement.decisions.stored(),
-        "settings_digest": placement.settings_digest,
-    }
 
 
 def state_of(file: File) -> State:
@@ -169,13 +157,4 @@ def event_row(cause: Cause, feed: str | None, day: date | None, part: str, file_
         "file_id": file_id,
         "message": storable(cause.sentence),
         "details": {"business_date": day and day.isoformat(), "part": part, **cause.details},
-    }
-
-
-def _standing(status: Status, message: str | None, problem: FileProblem | None = None) -> dict[str, Any]:
-    return {
-        "status": status,
-        "message": message and storable(message),
-        "reason": problem.reason if problem else None,
-        "problem": problem.stored() if problem else {},
     }

@@ -1,6 +1,13 @@
-"""What can become of a file."""
+"""What arrives, and what can become of a file."""
 
 from enum import StrEnum
+
+
+class ArrivalKind(StrEnum):
+    FILE = "file"
+    MAIL = "mail"
+    BOUNCE = "bounce"
+    AUTO_REPLY = "auto_reply"
 
 
 class Status(StrEnum):

@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from sqlmodel import Session
 
 from landing_core.base.retry import backoff
+from landing_core.base.slots import Slot
 from landing_core.calendar import slot_windows
 from landing_core.chasing import rendering
 from landing_core.chasing.readdressing import Resend, resends
@@ -19,7 +20,6 @@ from landing_core.expectations.plan import PlannedSlot
 from landing_core.expectations.snapshot import Snapshot
 from landing_core.expectations.states import ABSENT, SlotStatus, State
 from landing_core.manifest.expectations import LEFT_ALONE
-from landing_core.manifest.files import Slot
 from landing_core.manifest.outbox import Case, Kind, Message, Stage
 from landing_core.settings import Settings, phrases
 from landing_core.settings.contacts import Counterparty

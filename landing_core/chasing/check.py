@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlmodel import Session, col, select
 
 from landing_core.base.errors import Unavailable
+from landing_core.base.slots import Slot
 from landing_core.chasing import alarms, events
 from landing_core.chasing.chasers import (
     OwedChaser,
@@ -24,7 +25,7 @@ from landing_core.dock import Dock
 from landing_core.expectations.snapshot import Snapshot
 from landing_core.expectations.upkeep import LEASE, PATIENCE, write_snapshot
 from landing_core.manifest.feeds import note_feeds
-from landing_core.manifest.files import File, Slot
+from landing_core.manifest.files import File
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.manifest.outbox import UNSENT, Kind, Message, Stage
 

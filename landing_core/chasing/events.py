@@ -9,11 +9,12 @@ from sqlalchemy import ColumnElement, exists, func
 from sqlmodel import Session, col, insert, select
 
 from landing_core.base.outcomes import IN_REVIEW, Status
+from landing_core.base.slots import base_part
 from landing_core.chasing.rejections import case_of
 from landing_core.expectations.replies import is_closed
 from landing_core.expectations.states import is_unpublished
 from landing_core.expectations.upkeep import reopen
-from landing_core.manifest.files import Event, File, base_part
+from landing_core.manifest.files import Event, File
 from landing_core.manifest.outbox import Bookmark, Kind, Message, Reported, Stage
 from landing_core.settings import Settings
 

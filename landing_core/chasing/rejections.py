@@ -7,12 +7,13 @@ from datetime import timedelta
 from sqlmodel import Session, select
 
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import base_part
 from landing_core.chasing import rendering
 from landing_core.chasing.readdressing import resends
 from landing_core.expectations.replies import is_closed
 from landing_core.expectations.snapshot import Snapshot
 from landing_core.expectations.states import is_unpublished
-from landing_core.manifest.files import Arrival, File, base_part
+from landing_core.manifest.files import Arrival, File
 from landing_core.manifest.outbox import Case, Kind, Message, Stage
 from landing_core.settings import Settings
 

@@ -13,10 +13,11 @@ from sqlmodel import Session, col, select
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import Status
 from landing_core.base.problems import problem_of
+from landing_core.base.references import new_reference
+from landing_core.base.slots import base_part
 from landing_core.base.wording import first_line, inert
 from landing_core.expectations.plan import PlannedSlot, part_label
-from landing_core.expectations.replies import new_reference
-from landing_core.manifest.files import BadRow, File, base_part
+from landing_core.manifest.files import BadRow, File
 from landing_core.manifest.outbox import Case, Message
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed

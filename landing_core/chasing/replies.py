@@ -7,12 +7,13 @@ from sqlalchemy import String, cast, exists, func, or_
 from sqlmodel import Session, col, select, update
 
 from landing_core.base.globs import matches
+from landing_core.base.outcomes import ArrivalKind
 from landing_core.chasing.events import unread
 from landing_core.chasing.rendering import from_line, mailbox_of
 from landing_core.expectations.plan import for_each_slot
 from landing_core.expectations.replies import answered_messages, index_by_case
 from landing_core.manifest.expectations import Expectation
-from landing_core.manifest.files import Arrival, ArrivalKind, File
+from landing_core.manifest.files import Arrival, File
 from landing_core.manifest.outbox import UNSENT, Message, Reply, ReplyKind, Stage
 from landing_core.settings import Settings
 from landing_core.settings.source import MailSource

@@ -11,6 +11,7 @@ from sqlmodel import col, select
 from landing_core.base.content import checksum
 from landing_core.base.errors import Unavailable
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import Slot
 from landing_core.base.wording import counted
 from landing_core.destinations import open_destination
 from landing_core.destinations.base import NeedsRebuild
@@ -18,7 +19,7 @@ from landing_core.destinations.reconcile import lag_of
 from landing_core.dock import Dock
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.feeds import note_feeds
-from landing_core.manifest.files import Arrival, File, Slot, UnsettledSlot
+from landing_core.manifest.files import Arrival, File, UnsettledSlot
 from landing_core.review.restarting import lock_feeds
 from landing_core.settings.feed import Feed
 

@@ -9,11 +9,12 @@ from sqlalchemy import func, select
 from sqlmodel import Session, col
 
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import Slot
 from landing_core.base.wording import counted
 from landing_core.destinations.base import Destination, ForeignTable, NeedsRebuild, Receipt, Summary
 from landing_core.manifest.audit import AUTOMATIC, record
 from landing_core.manifest.database import Manifest, in_chunks, insert_missing
-from landing_core.manifest.files import FeedState, File, Slot, UnsettledSlot
+from landing_core.manifest.files import FeedState, File, UnsettledSlot
 from landing_core.settings.feed import Feed
 
 _FILE = (File.id, File.feed, File.business_date, File.part, File.status)

@@ -14,11 +14,12 @@ from sqlmodel import Session, col
 
 from landing_core.base.globs import matches
 from landing_core.base.outcomes import PENDING, Reason, Status
+from landing_core.base.slots import Slot, base_part
 from landing_core.calendar import DAY, dates_beyond, window
 from landing_core.expectations.plan import PlannedSlot, counts_for
 from landing_core.expectations.source_health import SourceStatus
 from landing_core.expectations.states import SUMMARY_COLUMNS, FileSummary
-from landing_core.manifest.files import Arrival, File, Slot, base_part
+from landing_core.manifest.files import Arrival, File
 from landing_core.routing.business_dates import came_in_the_window_before
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed

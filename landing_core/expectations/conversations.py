@@ -11,6 +11,7 @@ from sqlalchemy import select, tuple_
 from sqlmodel import Session, col
 
 from landing_core.base.outcomes import IN_REVIEW
+from landing_core.base.slots import Slot
 from landing_core.base.staleness import version_of
 from landing_core.dock import Dock
 from landing_core.expectations.mails import IncomingReply, OutgoingMail, mails_about
@@ -18,7 +19,7 @@ from landing_core.expectations.snapshot import Scope, SlotRecords, Snapshot, on_
 from landing_core.expectations.states import ABSENT, OUTSTANDING, SlotStatus, State, WaiverSummary
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.expectations import Expectation
-from landing_core.manifest.files import File, Slot
+from landing_core.manifest.files import File
 from landing_core.manifest.outbox import UNSENT, Case, Kind, ReplyKind, Stage
 
 _FEW_FEEDS = 200

@@ -8,13 +8,14 @@ from itertools import takewhile
 from sqlmodel import select
 
 from landing_core.base.errors import Unavailable, UsageError
+from landing_core.base.slots import is_within
 from landing_core.base.wording import listed
 from landing_core.calendar import DAY, dates_due_after, slot_windows, window
 from landing_core.dock import Dock
 from landing_core.expectations.plan import counts_for, part_label
 from landing_core.expectations.snapshot import SlotRecords, Snapshot, scopes_of
 from landing_core.expectations.states import ACCEPTED, SETTLED, SlotStatus, State
-from landing_core.manifest.files import UnsettledSlot, is_within
+from landing_core.manifest.files import UnsettledSlot
 from landing_core.routing.business_dates import checked_day
 from landing_core.settings.feed import Feed
 

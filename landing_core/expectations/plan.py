@@ -13,9 +13,9 @@ from sqlalchemy import ColumnElement, Connection, bindparam
 from sqlalchemy import select as select_columns
 from sqlmodel import Session, col, delete, insert
 
+from landing_core.base.slots import Slot, base_part, is_within
 from landing_core.calendar import DAY, business_dates, expect_of, expected_parts, interval_of, slot_windows
 from landing_core.manifest.expectations import Expectation, Watch
-from landing_core.manifest.files import Slot, base_part, is_within
 from landing_core.settings import phrases
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import split_time

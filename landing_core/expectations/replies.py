@@ -1,30 +1,17 @@
 """Tie mail that reaches us to the message of ours that it answers."""
 
-import re
-import secrets
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
+from landing_core.base.references import references_in
+from landing_core.base.slots import Slot
 from landing_core.expectations.plan import counts_for
 from landing_core.expectations.states import ACCEPTED
-from landing_core.manifest.files import File, Slot
+from landing_core.manifest.files import File
 from landing_core.manifest.outbox import Case, Contact, Message
 from landing_core.settings.feed import Feed
-
-# Consonants alone: a reference must never spell a word, or look like a date to whatever reads the subject.
-_LETTERS = "BCDFGHJKLMNPQRSTVWXZ"
-_REFERENCE = re.compile(rf"\bFD-[{_LETTERS}]{{10}}\b", re.IGNORECASE)
-_MOST_REFERENCES = 100
-
-
-def new_reference() -> str:
-    return "FD-" + "".join(secrets.choice(_LETTERS) for _ in range(10))
-
-
-def references_in(refers_to: Sequence[str], subject: str | None) -> list[str]:
-    return _REFERENCE.findall(" ".join([subject or "", *refers_to]))[:_MOST_REFERENCES]
 
 
 def answered_messages(session: Session, refers_to: Sequence[str], subject: str | None) -> list[Message]:

@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlmodel import Session, col
 
 from landing_core.base.errors import UsageError
+from landing_core.base.slots import Slot
 from landing_core.base.wording import did_you_mean
 from landing_core.calendar import DAY
 from landing_core.dock import Dock
@@ -17,7 +18,7 @@ from landing_core.expectations.dates import checked_range
 from landing_core.expectations.snapshot import Snapshot
 from landing_core.expectations.states import WAS_REJECTED, SlotStatus, State
 from landing_core.manifest.database import in_chunks
-from landing_core.manifest.files import File, Slot
+from landing_core.manifest.files import File
 from landing_core.settings import Settings
 
 USUAL_PERIOD = timedelta(days=30)

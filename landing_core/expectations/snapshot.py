@@ -10,6 +10,7 @@ from sqlalchemy import select, tuple_
 from sqlmodel import Session, col
 
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import Slot, base_part
 from landing_core.base.wording import quoted
 from landing_core.calendar import DAY, business_dates, interval_of
 from landing_core.expectations.backlog import Backlog
@@ -28,7 +29,7 @@ from landing_core.expectations.states import (
 )
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.expectations import Expectation, Waiver
-from landing_core.manifest.files import FeedState, File, Slot, base_part
+from landing_core.manifest.files import FeedState, File
 from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import split_time

@@ -9,6 +9,7 @@ from sqlmodel import Session, col, delete, func, select
 
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import IN_REVIEW
+from landing_core.base.slots import Slot
 from landing_core.base.staleness import Stale, require_version, version_of
 from landing_core.base.wording import counted, listed, storable
 from landing_core.dock import Dock
@@ -21,7 +22,7 @@ from landing_core.expectations.upkeep import LEASE, PATIENCE, reopen, write_snap
 from landing_core.manifest.audit import record
 from landing_core.manifest.expectations import Waiver
 from landing_core.manifest.feeds import feed_states
-from landing_core.manifest.files import FeedState, File, Slot
+from landing_core.manifest.files import FeedState, File
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import split_time
 

@@ -13,6 +13,7 @@ from landing_core.base.content import checksum, whole
 from landing_core.base.delivery import Batch, Collector, Poll, PollFailed, ReceivedMail, SignInRefused
 from landing_core.base.errors import FeeddockError, Unavailable
 from landing_core.base.globs import matches
+from landing_core.base.outcomes import ArrivalKind
 from landing_core.base.prefetch import prefetch
 from landing_core.base.wording import first_line, storable
 from landing_core.dock import Dock
@@ -22,7 +23,7 @@ from landing_core.landing.poll_requests import requested_polls
 from landing_core.landing.preparing import Preparer, SecondCore
 from landing_core.landing.schedule import credentials_of, recent_polls, resting_until
 from landing_core.manifest.feeds import note_feeds
-from landing_core.manifest.files import Arrival, ArrivalKind
+from landing_core.manifest.files import Arrival
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.manifest.sources import CursorEntry, PollRun
 from landing_core.settings.source import MailSource

@@ -13,9 +13,9 @@ from landing_core.base.delivery import Batch
 from landing_core.base.wording import storable
 from landing_core.decisions import UNDECIDED, Decisions
 from landing_core.dock import Dock
-from landing_core.landing.intake import Row, answers_of, insert_files
+from landing_core.landing.intake import answers_of, insert_files
 from landing_core.landing.placeholders import withdraw_unread
-from landing_core.landing.preparing import Prepared, Preparer
+from landing_core.landing.preparing import Prepared, Preparer, Row
 from landing_core.manifest.database import in_chunks
 from landing_core.manifest.files import Arrival, File
 from landing_core.manifest.leases import HeldLease

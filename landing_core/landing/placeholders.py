@@ -5,9 +5,9 @@ from datetime import datetime
 
 from sqlmodel import Session, select
 
-from landing_core.base.outcomes import Reason, Status
+from landing_core.base.outcomes import ArrivalKind, Reason, Status
 from landing_core.lifecycle import Cause, Transitions
-from landing_core.manifest.files import Arrival, ArrivalKind, File
+from landing_core.manifest.files import Arrival, File
 
 
 def withdraw(session: Session, files: Iterable[File], now: datetime, why: str) -> None:

@@ -3,27 +3,37 @@
 import logging
 import threading
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from landing_core.base.content import Content, size_of
 from landing_core.base.delivery import Delivery
 from landing_core.base.isolation import Allowance, call_in_child, has_second_core
+from landing_core.base.slots import Slot
 from landing_core.decisions import UNDECIDED, Decisions
-from landing_core.landing.intake import NewFile, Row, new_files
-from landing_core.landing.unpack import unpack
-from landing_core.manifest.files import Slot
-from landing_core.manifest.rules import Rule
+from landing_core.landing.unpack import IncomingFile, unpack
+from landing_core.routing.placement import place
 from landing_core.settings import Settings
+from landing_core.store import store_key
+
+if TYPE_CHECKING:
+    from landing_core.manifest.rules import Rule
 
 log = logging.getLogger(__name__)
 
 MANY_MAILS = 500  # small ones in one poll, past which a second process repays its start
 _SMALL = 32 << 10  # bytes in the average mail. Larger ones cost more to pass over than to parse.
 _ALLOWANCE = Allowance(seconds=120, memory=2 << 30)
+
+Row = dict[str, Any]
+
+
+class NewFile(NamedTuple):
+    row: Row
+    content: Content
 
 
 class Prepared(NamedTuple):
@@ -40,7 +50,7 @@ class Prepared(NamedTuple):
 @dataclass(frozen=True)
 class Preparer:
     settings: Settings
-    rules: Sequence[Rule]
+    rules: Sequence["Rule"]
     source: str
     now: datetime
     scratch: Path
@@ -56,6 +66,42 @@ class Preparer:
 
     def all(self, deliveries: Sequence[Delivery]) -> list[Prepared]:
         return [self.one(delivery) for delivery in deliveries]
+
+
+def new_files(
+    settings: Settings,
+    rules: Sequence["Rule"],
+    item: IncomingFile,
+    now: datetime,
+    answers: Sequence[Slot] = (),
+    decided: Decisions = UNDECIDED,
+) -> list[NewFile]:
+    """Route a file, and make its row: one for each feed, where several take a part of it."""
+    envelope = replace(item.envelope, answers=answers) if answers else item.envelope
+    first = place(settings, envelope, rules, decided)
+    others = (place(settings, replace(envelope, share=name), rules, decided) for name in first.shared_with)
+    row = {
+        "source": envelope.source,
+        "filename": envelope.filename,
+        "path": envelope.path,
+        "sender": envelope.sender,
+        "forwarded_by": envelope.forwarded_by,
+        "from_name": envelope.from_name,
+        "subject": envelope.subject,
+        "verified": envelope.verified,
+        "date_is_stated": envelope.stated_date is not None,
+        "source_account": envelope.account,
+        "document_id": envelope.document,
+        "doubt": envelope.doubt.stored() if envelope.doubt else {},
+        "sealed": envelope.sealed.stored() if envelope.sealed else {},
+        "signed_by": envelope.signed_by,
+        "sha256": item.sha256,
+        "size": size_of(item.content),
+        "store_key": store_key(envelope.source, now, item.sha256, envelope.filename),
+        "received_at": now,
+        "arrived_at": envelope.arrived_at,
+    }
+    return [NewFile(placement.columns() | row, item.content) for placement in (first, *others)]
 
 
 class SecondCore:

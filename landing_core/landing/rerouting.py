@@ -11,15 +11,17 @@ from sqlmodel import Session, and_, col, or_, select, update
 from landing_core.base.content import Content
 from landing_core.base.delivery import Delivery
 from landing_core.base.errors import Unavailable
-from landing_core.base.outcomes import PENDING, SETTLED, Reason, Status
+from landing_core.base.outcomes import PENDING, SETTLED, ArrivalKind, Reason, Status
+from landing_core.base.slots import base_part
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.dock import Dock
-from landing_core.landing.intake import Intake, Row, answers_of
+from landing_core.landing.intake import Intake, answers_of
 from landing_core.landing.links import is_missed_link, unlocked_downloads
+from landing_core.landing.preparing import Row
 from landing_core.landing.unpack import IncomingFile, Unpacked, unpack
 from landing_core.lifecycle import Transitions
 from landing_core.manifest.database import in_chunks, insert_missing
-from landing_core.manifest.files import Arrival, ArrivalKind, File, SettingsVersion, base_part
+from landing_core.manifest.files import Arrival, File, SettingsVersion
 from landing_core.manifest.rules import Rule, active_rules
 from landing_core.routing.envelope import Envelope
 from landing_core.routing.matching import can_share, fitting_feeds

@@ -11,14 +11,13 @@ from typing import Any
 
 from landing_core.base.content import Content, checksum, size_of, whole
 from landing_core.base.delivery import Delivery
-from landing_core.base.outcomes import Reason
+from landing_core.base.outcomes import ArrivalKind, Reason
 from landing_core.base.problems import FileProblem
+from landing_core.base.references import references_in
 from landing_core.base.wording import storable
-from landing_core.expectations.replies import references_in
 from landing_core.landing.body_files import feeds_reading, files_in_body
 from landing_core.landing.replies import reply_facts
 from landing_core.landing.senders import Senders
-from landing_core.manifest.files import ArrivalKind
 from landing_core.routing.envelope import Envelope
 from landing_core.routing.matching import is_asked_for, listening_to
 from landing_core.settings import Settings

@@ -1,42 +1,14 @@
 """What arrived, and what became of it."""
 
 from datetime import date, datetime
-from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 from sqlalchemy import Index
 from sqlmodel import Field
 
-from landing_core.base.outcomes import Reason, Status
+from landing_core.base.outcomes import ArrivalKind, Reason, Status
+from landing_core.base.slots import Slot
 from landing_core.manifest.columns import Record, big, choice, document, serial
-
-
-class Slot(NamedTuple):
-    feed: str
-    business_date: date
-    part: str = ""
-
-
-def base_part(part: str) -> str:
-    """A file that stands beside the others of its date has a part of its own: "north#17", "#17"."""
-    return part.partition("#")[0]
-
-
-def joined_part(*pieces: str) -> str:
-    """Name a part within a part, such as a document of an account: "north:INV-17"."""
-    return ":".join(dict.fromkeys(filter(None, pieces))).replace("#", "_")
-
-
-def is_within(part: str, expected: str) -> bool:
-    """Say whether a file of `part` counts for the `expected` one. Every part counts where none is named."""
-    return not expected or f"{base_part(part)}:".startswith(f"{expected}:")
-
-
-class ArrivalKind(StrEnum):
-    FILE = "file"
-    MAIL = "mail"
-    BOUNCE = "bounce"
-    AUTO_REPLY = "auto_reply"
 
 
 class Arrival(Record, table=True):

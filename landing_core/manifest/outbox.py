@@ -9,8 +9,8 @@ from sqlalchemy import Index
 from sqlmodel import Field
 
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import Slot
 from landing_core.manifest.columns import Record, big, choice, document, serial
-from landing_core.manifest.files import Slot
 
 
 class Kind(StrEnum):

@@ -10,9 +10,10 @@ from itertools import islice
 from sqlmodel import col, func, or_, select
 
 from landing_core.base.outcomes import PENDING, Reason, Status
+from landing_core.base.slots import base_part
 from landing_core.decisions import decisions_of
 from landing_core.manifest.database import Manifest, in_chunks
-from landing_core.manifest.files import Event, File, base_part
+from landing_core.manifest.files import Event, File
 from landing_core.processing.evidence import Comparison, Version, row_hashes
 from landing_core.processing.reading import Read
 from landing_core.routing.envelope import BY_HAND

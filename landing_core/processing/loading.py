@@ -14,6 +14,7 @@ from sqlmodel import Session, col, delete, func, insert, select, tuple_
 from landing_core.base.errors import FeeddockError, Unavailable
 from landing_core.base.outcomes import PENDING, Reason, Status
 from landing_core.base.problems import FileProblem
+from landing_core.base.slots import Slot
 from landing_core.base.wording import storable
 from landing_core.destinations.base import (
     Destination,
@@ -28,7 +29,7 @@ from landing_core.destinations.reconcile import lag_of, note_lag
 from landing_core.dock import Dock
 from landing_core.lifecycle import Cause, Transitions, await_destination, event_row, mark_unsettled
 from landing_core.manifest.database import in_chunks
-from landing_core.manifest.files import BadRow, Event, FeedState, File, Slot, UnsettledSlot
+from landing_core.manifest.files import BadRow, Event, FeedState, File, UnsettledSlot
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.onward import mark_due

@@ -11,7 +11,7 @@ from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem, RowProblem, problem_of
 from landing_core.dock import Dock
 from landing_core.landing.by_hand import assignment, delivery_of
-from landing_core.landing.intake import new_files
+from landing_core.landing.preparing import new_files
 from landing_core.landing.unpack import unpack
 from landing_core.manifest.files import File
 from landing_core.processing.plausibility import outside_limits

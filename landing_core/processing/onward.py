@@ -15,10 +15,11 @@ from sqlmodel import Session, col, delete, select, update
 from landing_core.base.content import Content, reader
 from landing_core.base.errors import Unavailable
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import base_part
 from landing_core.dock import Dock
 from landing_core.manifest.audit import AUTOMATIC, record
 from landing_core.manifest.database import in_chunks, insert_missing
-from landing_core.manifest.files import File, OnwardCopy, base_part
+from landing_core.manifest.files import File, OnwardCopy
 from landing_core.manifest.leases import HeldLease
 from landing_core.settings.base import path_from
 from landing_core.settings.delivery_path import DeliveryPath

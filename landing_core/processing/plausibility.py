@@ -12,10 +12,11 @@ import polars as pl
 from landing_core.base.errors import Unavailable
 from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem
+from landing_core.base.slots import is_within
 from landing_core.base.wording import counted
 from landing_core.calendar import DAY
 from landing_core.decisions import Decisions, decisions_of
-from landing_core.manifest.files import File, is_within
+from landing_core.manifest.files import File
 from landing_core.processing.asked_dates import PRECEDENTS, OtherDay, other_day, was_asked_by_date
 from landing_core.processing.evidence import HALF, TELLING, Comparison, are_versions, row_hashes
 from landing_core.processing.history import OVERLAPS, RECENT, History

@@ -7,11 +7,12 @@ from functools import cached_property
 
 from landing_core.base.outcomes import Reason, Status
 from landing_core.base.problems import FileProblem, RowProblem
+from landing_core.base.slots import base_part
 from landing_core.base.wording import counted, listed
 from landing_core.calendar import DAY
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.lifecycle import Transitions
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.processing.corrections import Corrections
 from landing_core.processing.evidence import TELLING, Likeness, are_versions, came_before
 from landing_core.processing.history import History, Versions

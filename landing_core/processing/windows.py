@@ -8,7 +8,8 @@ import polars as pl
 
 from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem
-from landing_core.manifest.files import File, base_part
+from landing_core.base.slots import base_part
+from landing_core.manifest.files import File
 from landing_core.routing.placement import short_part
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import split_time

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 from itertools import chain, islice
 
+from landing_core.base.slots import Slot
 from landing_core.calendar import dates_beyond
 from landing_core.dock import Dock
 from landing_core.expectations.board import BoardRow, board_row
@@ -13,7 +14,6 @@ from landing_core.expectations.dates import CalendarEntry
 from landing_core.expectations.snapshot import SlotRecords, Snapshot, on_dates
 from landing_core.expectations.states import SEVERITY, WaiverSummary
 from landing_core.expectations.waivers import waiving_version
-from landing_core.manifest.files import Slot
 from landing_core.queries.browsing import rows_by_date
 from landing_core.settings.feed import Feed
 

@@ -13,10 +13,11 @@ from landing_core.base.content import Content
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import IN_REVIEW, Reason, Status
 from landing_core.base.problems import problem_of
+from landing_core.base.slots import base_part
 from landing_core.base.wording import did_you_mean, listed, quoted
 from landing_core.decisions import UNDECIDED, Decisions, decisions_of
 from landing_core.dock import Dock
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.manifest.rules import Rule
 from landing_core.routing.business_dates import checked_day, would_freeze
 from landing_core.settings import Settings

@@ -10,6 +10,7 @@ from landing_core.base.content import Content
 from landing_core.base.edits import ReplaceValue
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import IN_REVIEW, Status
+from landing_core.base.slots import base_part
 from landing_core.base.wording import quoted
 from landing_core.decisions import UNDECIDED, Decisions, decisions_of
 from landing_core.dock import Dock
@@ -17,7 +18,7 @@ from landing_core.landing.by_hand import delivery_of
 from landing_core.landing.land import preparer_for
 from landing_core.landing.preparing import Prepared
 from landing_core.manifest.audit import record
-from landing_core.manifest.files import Arrival, File, base_part
+from landing_core.manifest.files import Arrival, File
 from landing_core.review.actions import Action, DoesNotFit
 from landing_core.routing.envelope import BY_HAND
 from landing_core.settings import Settings

@@ -7,8 +7,9 @@ from sqlmodel import Session, select
 
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import base_part
 from landing_core.dock import Dock
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.processing.evaluation import Evaluator
 from landing_core.queries.files import file_by_id
 from landing_core.settings.feed import Feed

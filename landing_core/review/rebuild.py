@@ -9,6 +9,7 @@ from sqlmodel import col, func, select
 
 from landing_core.base.errors import Unavailable, UsageError
 from landing_core.base.outcomes import SETTLED, Reason, Status
+from landing_core.base.slots import base_part
 from landing_core.base.wording import counted
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.destinations import open_destination
@@ -16,7 +17,7 @@ from landing_core.destinations.base import Destination, NeedsRebuild
 from landing_core.destinations.reconcile import files_of, own_summary
 from landing_core.dock import Dock
 from landing_core.lifecycle import Transitions
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.processing.evaluation import Evaluator
 from landing_core.routing.placement import Placement
 from landing_core.settings.feed import Feed

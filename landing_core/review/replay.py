@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from sqlmodel import Session, col, select
 
 from landing_core.base.errors import FeeddockError, Unavailable, UsageError
-from landing_core.base.outcomes import SETTLED, Status
+from landing_core.base.outcomes import SETTLED, ArrivalKind, Status
 from landing_core.base.problems import FileProblem
+from landing_core.base.slots import base_part
 from landing_core.base.wording import counted
 from landing_core.destinations.reconcile import own_summary
 from landing_core.dock import Dock
@@ -16,7 +17,7 @@ from landing_core.landing.rerouting import placement_of, reopen
 from landing_core.lifecycle import Transitions, mark_unsettled
 from landing_core.manifest.audit import record
 from landing_core.manifest.feeds import note_feeds
-from landing_core.manifest.files import Arrival, ArrivalKind, FeedState, File, base_part
+from landing_core.manifest.files import Arrival, FeedState, File
 from landing_core.manifest.rules import active_rules
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.process import process

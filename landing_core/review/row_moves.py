@@ -12,10 +12,11 @@ from sqlmodel import col, select
 
 from landing_core.base.errors import Unavailable
 from landing_core.base.outcomes import Status
+from landing_core.base.slots import base_part
 from landing_core.base.wording import counted, quoted
 from landing_core.dock import Dock
 from landing_core.manifest.database import in_chunks
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.windows import window_part
 from landing_core.review.differences import compared

@@ -4,9 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import date, datetime
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
+from landing_core.base.outcomes import ArrivalKind
 from landing_core.base.problems import FileProblem, problem_of
-from landing_core.manifest.files import Arrival, ArrivalKind, File, Slot
+from landing_core.base.slots import Slot
+
+if TYPE_CHECKING:
+    from landing_core.manifest.files import Arrival, File
 
 BY_HAND = "_by_hand"  # the source of what a person adds; no configured source can have this name
 MAIL_BODY = "(the mail's body)"  # the path to a table that was written in the mail itself
@@ -47,7 +52,7 @@ class Envelope:
         return copy
 
     @classmethod
-    def of(cls, file: File, arrival: Arrival, answers: Sequence[Slot] = ()) -> "Envelope":
+    def of(cls, file: "File", arrival: "Arrival", answers: Sequence[Slot] = ()) -> "Envelope":
         return cls(
             source=file.source,
             filename=file.filename,

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import TYPE_CHECKING, Any
 
 from landing_core.base.content import checksum
 from landing_core.base.globs import matches
 from landing_core.base.outcomes import Reason, Status
 from landing_core.base.problems import FileProblem
-from landing_core.base.wording import listed
+from landing_core.base.slots import is_within, joined_part
+from landing_core.base.wording import listed, storable
 from landing_core.calendar import DAY, expected_parts
 from landing_core.decisions import UNDECIDED, Decisions, decisions_of
-from landing_core.manifest.files import is_within, joined_part
-from landing_core.manifest.rules import Rule
 from landing_core.routing.business_dates import believable, business_date, would_freeze
 from landing_core.routing.envelope import NIL_MAIL, Envelope
 from landing_core.routing.matching import (
@@ -28,6 +28,9 @@ from landing_core.settings import Settings
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import NameMatch, split_time
 from landing_core.settings.pgp_keys import fingerprints
+
+if TYPE_CHECKING:
+    from landing_core.manifest.rules import Rule
 
 _LONGEST_ID = 80  # characters
 
@@ -64,9 +67,30 @@ class Placement:
     def stopped(self, problem: FileProblem) -> "Placement":
         return replace(self, status=problem.reason.status, problem=problem)
 
+    def columns(self) -> dict[str, Any]:
+        """Give those of a file that has just been routed."""
+        return standing(self.status, self.message, self.problem) | {
+            "feed": self.feed,
+            "share": self.share,
+            "business_date": self.business_date,
+            "part": self.part,
+            "decisions": self.decisions.stored() if self.decisions.model_fields_set else {},
+            "settings_digest": self.settings_digest,
+        }
+
+
+def standing(status: Status, message: str | None, problem: FileProblem | None = None) -> dict[str, Any]:
+    """Give the columns that say where a file stands, and why."""
+    return {
+        "status": status,
+        "message": message and storable(message),
+        "reason": problem.reason if problem else None,
+        "problem": problem.stored() if problem else {},
+    }
+
 
 def place(
-    settings: Settings, envelope: Envelope, rules: Sequence[Rule] = (), decided: Decisions = UNDECIDED
+    settings: Settings, envelope: Envelope, rules: Sequence["Rule"] = (), decided: Decisions = UNDECIDED
 ) -> Placement:
     if envelope.sealed and envelope.sealed.reason == Reason.UNFETCHED and decided.dismissed is None:
         return Placement(decided, settings_digest=settings.digest).stopped(envelope.sealed)  # nothing to route
@@ -89,7 +113,7 @@ def place(
     return replace(placement, settings_digest=settings.digest, share=share, shared_with=others)
 
 
-def speaks_to(rule: Rule, envelope: Envelope, feed: str | None) -> bool:
+def speaks_to(rule: "Rule", envelope: Envelope, feed: str | None) -> bool:
     return (
         rule.feed == feed
         and rule.source in (None, envelope.source)
@@ -98,7 +122,7 @@ def speaks_to(rule: Rule, envelope: Envelope, feed: str | None) -> bool:
     )
 
 
-def _with_rules(decided: Decisions, rules: Sequence[Rule], envelope: Envelope, feed: str | None) -> Decisions:
+def _with_rules(decided: Decisions, rules: Sequence["Rule"], envelope: Envelope, feed: str | None) -> Decisions:
     for rule in reversed(rules):  # a person outranks a rule, and a newer rule an older
         if rule.id not in decided.rules and speaks_to(rule, envelope, feed):
             decided = decisions_of(rule.decisions | {"rules": [rule.id]}).then(decided)

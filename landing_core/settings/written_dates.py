@@ -48,9 +48,11 @@ _FORMS = [
     (rf"(?<![^\W_])([1-4])q{_GAP}({_YEAR})", ["qy"]),
     (r"(?<![^\W_])q([1-4])[-' ](\d\d)(?![^\W_])", ["qy"]),
 ]
+_WITHOUT_NAMES = [form for form in _FORMS if _NAME not in form[0]]  # the others are slow to compile and to try
 # Six digits are more often a number than a date, unless a pattern says {date}.
 _SIX_DIGITS = [(r"(20\d\d)(0[1-9]|1[0-2])", ["ym"]), (r"(\d\d)(\d\d)(\d\d)", ["dmy", "mdy", "ymd"])]
 _DIGIT = re.compile(r"\d")
+_WORD = re.compile(r"[^\W\d_]+")
 _SHORT_YEARS = range(-7, 2)  # around the arrival: a two-digit year further off is something else
 
 
@@ -83,7 +85,8 @@ class Written:
 def dates_in(text: str, near: date, order: str | None = None, six_digits_too: bool = False) -> list[Written]:
     found: list[Written] = []
     text = text.lower()
-    for pattern, orders in _FORMS + _SIX_DIGITS if six_digits_too else _FORMS:
+    forms = _WITHOUT_NAMES if MONTHS.keys().isdisjoint(_WORD.findall(text)) else _FORMS
+    for pattern, orders in forms + _SIX_DIGITS if six_digits_too else forms:
         if not _DIGIT.search(text):
             break
         for match in list(_compiled(pattern).finditer(text)):

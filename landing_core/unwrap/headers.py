@@ -29,6 +29,7 @@ _COMMENT_TOKEN = re.compile(rf'{QUOTED}|\\.?|[()]|[^"()\\]+', re.DOTALL)
 _MAILBOX = re.compile(rf'(?:{QUOTED}|[^",;:])+')
 _ANGLED = re.compile(rf"{QUOTED}|<([^<>]*+)>")
 _SPACED_AT = re.compile(r"(?<!\s)\s*+@\s*+")
+_MESSAGE_ID = re.compile(r"<[^<>\s]++>")
 _ADDRESS = re.compile(r'(?:"[^"\\]*+"|[^\s"@<>()\[\]\\,;:]++)@[\w-]++(?:\.[\w-]++)*+')
 
 
@@ -165,4 +166,4 @@ def display_name(value: str) -> str:
 
 
 def message_ids(value: str) -> list[str]:
-    return re.findall(r"<[^<>\s]++>", value)
+    return _MESSAGE_ID.findall(value)

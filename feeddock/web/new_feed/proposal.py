@@ -21,7 +21,6 @@ from landing_core.base.wording import listed
 from landing_core.calendar import dates_due_after, slot_windows
 from landing_core.drafting.proof import Proof, prove
 from landing_core.drafting.sample import hints_for
-from landing_core.lifecycle import placed
 from landing_core.manifest.audit import record
 from landing_core.manifest.files import File
 from landing_core.processing.reading import Reader
@@ -104,7 +103,7 @@ class Proposal:
                 proof = replace(proof, losses=[self._profile.second_table, *proof.losses])
             if stop := stop or proof.stop:
                 return Verdict(stop, proof)
-            as_placed = File.model_validate(file, update=placed(placement) | {"columns": []})
+            as_placed = File.model_validate(file, update=placement.columns() | {"columns": []})
             read = Reader(dock.store, feed).read(as_placed, scratch)
             if read.table is None:
                 return Verdict(read.stop, proof, read.business_date)

@@ -11,9 +11,9 @@ from feeddock.web.context import Ctx, PageNumber, Paginated, RequestContext
 from feeddock.web.pages.sources import start_polls
 from feeddock.web.transfers import add_uploads, spreadsheet
 from landing_core.base.errors import UsageError
+from landing_core.base.slots import Slot
 from landing_core.base.wording import counted
 from landing_core.expectations import waivers
-from landing_core.manifest.files import Slot
 from landing_core.queries import browsing
 from landing_core.queries.feed_dates import TURN, feed_dates
 from landing_core.queries.files import LISTED

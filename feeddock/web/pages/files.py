@@ -6,10 +6,9 @@ from feeddock.web import file_preview
 from feeddock.web.context import Ctx, PageNumber, Paginated
 from feeddock.web.remedies import remedies_for
 from feeddock.web.transfers import download, spreadsheet
-from landing_core.base.outcomes import IN_REVIEW, Status
+from landing_core.base.outcomes import IN_REVIEW, ArrivalKind, Status
 from landing_core.base.problems import problem_of
 from landing_core.expectations.conversations import Conversation, conversations_of
-from landing_core.manifest.files import ArrivalKind
 from landing_core.manifest.outbox import Stage
 from landing_core.queries import browsing
 from landing_core.queries.files import file_details

@@ -4,7 +4,7 @@ import pytest
 
 from feeddock.demo.portal import attachment, page
 from feeddock_collectors.portal.messages import FetchResult
-from landing_core.manifest.files import base_part
+from landing_core.base.slots import base_part
 from tests.collectors.portal.faulty_portal import DAY, DAYS, UNPUBLISHED
 from tests.harness import despatches
 

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from landing_core.base.slots import Slot
 from landing_core.base.staleness import Stale
 from landing_core.chasing import check as checking
 from landing_core.chasing import outbox
@@ -13,7 +14,6 @@ from landing_core.expectations.board import board
 from landing_core.expectations.conversations import conversations_of
 from landing_core.expectations.dates import readiness
 from landing_core.expectations.scorecard import scorecards
-from landing_core.manifest.files import Slot
 from tests import harness
 from tests.landing_core.chasing.clocked_site import (
     LADDER,
