@@ -101,12 +101,14 @@ class Comparison:
     def may_withdraw_rows(self) -> bool:
         """Say whether a file that would go on top reads like the earlier one again, less rows that would then stay."""
         is_again = self._whole_share >= HALF and self.repeated >= TELLING and not self._has_slid
-        is_reissued = self.likeness == Likeness.REVISED and self._matched_share >= MOST
+        is_reissued = self.likeness == Likeness.REVISED and (self._whole_share >= HALF or self._matched_share >= MOST)
         if self.likeness == Likeness.TIMED or not (is_again or is_reissued):
             return False
         if name := self.feed.window_column:
-            before, after = (table.lazy().select(pl.col(name).max()).collect().item() for table in self._tables)
-            return bool(after < before)
+            ends = pl.col(name).min().alias("first"), pl.col(name).max().alias("last")
+            (first, last), (new_first, new_last) = (one.lazy().select(ends).collect().row(0) for one in self._tables)
+            has_moved_on = new_last > last and not is_reissued
+            return bool(new_last < last or (new_first > first and not has_moved_on))
         columns = self.feed.replacing_columns
         return self._count_alike(columns) < self.earlier.hashes(columns).n_unique()
 

@@ -2,6 +2,8 @@
 
 from datetime import UTC, date, datetime, timedelta
 
+import pytest
+
 from landing_core.base.outcomes import Reason, Status
 from landing_core.review.actions import Approve
 from tests.harness import HEADER, feed
@@ -70,6 +72,32 @@ def test_one_depots_window_does_not_wipe_anothers_unasked(desk):
     held = desk.drop(rows_of(days_to(FIRST, 4), depot="Cork"), f"despatch_cork_{FIRST}.csv")
     assert (held.problem["code"], set(desk.rows("depot"))) == ("other_window", {("Ayr",)})
     assert "{part}" in held.message
+
+
+@pytest.mark.parametrize("settings", [REPLACE, 'load = "upsert"\nkey = ["consignment"]\n'])
+@pytest.mark.parametrize("each", [2, 5])
+def test_a_correction_that_drops_its_oldest_row_does_not_leave_it_there(desk, settings, each):
+    desk.configure(feed(settings))
+    corrected, stray = rows_of([FIRST], each), f"X9,Leeds,1,9.95,{FIRST - timedelta(1)}\n".encode()
+    desk.drop(corrected + stray, f"despatch_{FIRST}.csv")
+    held = desk.drop(corrected, f"despatch_{FIRST}_v2.csv")
+    assert held.reason == Reason.CONFLICT
+    desk.dock.decide(held.id, Approve())
+    assert len(desk.rows()) == each
+
+
+def test_a_correction_that_redates_its_oldest_row_does_not_double_it(desk):
+    desk.configure(feed(REPLACE))
+    for day, mark in ((FIRST - timedelta(1), ""), (FIRST, "_v2")):
+        desk.drop(rows_of([FIRST], 5) + f"X9,Leeds,1,9.95,{day}\n".encode(), f"despatch_{FIRST}{mark}.csv")
+    assert (desk.outcomes(), len(desk.rows())) == ([Status.LOADED, Reason.CONFLICT], 6)
+
+
+def test_a_window_that_moves_on_under_one_name_is_not_held(desk):
+    desk.configure(feed(REPLACE))
+    desk.drop(rows_of(days_to(FIRST - timedelta(1), 7)), f"despatch_{FIRST}.csv")
+    desk.drop(rows_of(days_to(FIRST, 7)).replace(b"1.00,2026-07-30", b"2.00,2026-07-30"), f"despatch_{FIRST}.csv")
+    assert (desk.outcomes(), len(desk.rows())) == ([Status.LOADED] * 2, 8)
 
 
 def test_a_later_run_of_the_same_window_is_not_held(desk):
