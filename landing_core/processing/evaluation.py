@@ -28,7 +28,7 @@ _BATCH_FILES = 100
 _BATCH_BYTES = 16 << 20
 _SMALL = 256 << 10  # bytes. In a larger file the work is mostly Polars', which uses every core anyway.
 _OWN_SHARE = 10  # one in so many of a backlog is read in this process, which has that much time to spare
-_PROOFS = 200  # the latest files from which the order of days and months is learnt
+_PROOFS = 200  # files that show the order of days and months: the last to arrive, and those of the last dates
 
 
 @dataclass(frozen=True)
@@ -50,8 +50,9 @@ class Evaluator:
         with dock.manifest.read() as session:
             state = session.get(FeedState, feed.name)
             proofs = select(File).where(File.feed == feed.name, col(File.date_order).is_not(None))
-            proofs = proofs.where(col(File.status).in_(SETTLED)).order_by(col(File.arrived_at).desc())
-            date_orders = DateOrders(reversed(session.exec(proofs.limit(_PROOFS)).all()))
+            proofs = proofs.where(col(File.status).in_(SETTLED)).limit(_PROOFS)
+            latest = (proofs.order_by(col(by).desc()) for by in (File.arrived_at, File.business_date))
+            date_orders = DateOrders({file.id: file for query in latest for file in session.exec(query)}.values())
         self._dock, self._feed = dock, feed
         self._signed_off_through = state.signed_off_through if state else None
         self._delivers = {name: source.delivers for name, source in dock.settings.sources.items()}
@@ -78,7 +79,7 @@ class Evaluator:
         file.part = read.part or file.part
         ruling = policy.rule(read)
         if is_new and ruling.status in SETTLED:  # an old file that is read again must not teach an old habit
-            self.reader.date_orders.learn(file, file.date_order)
+            self.reader.date_orders.learn(file)
         return ruling
 
     def read(self, files: Sequence[File], meanwhile: Callable[[], object] | None = None) -> Iterator[ReadBatch]:

@@ -1,6 +1,7 @@
 """Read a stored file as its feed says to."""
 
 import re
+from bisect import bisect, insort
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -12,10 +13,11 @@ import polars as pl
 from landing_core.base.content import Content, checksum, head
 from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem
+from landing_core.base.slots import base_part
 from landing_core.base.wording import listed, quoted
 from landing_core.calendar import DAY
 from landing_core.decisions import decisions_of
-from landing_core.manifest.files import File, base_part
+from landing_core.manifest.files import File
 from landing_core.processing.together import ReadAhead, ReadRequest
 from landing_core.routing.business_dates import believable, doubtful_date, no_date, settle
 from landing_core.routing.envelope import BY_HAND, NIL_MAIL
@@ -29,7 +31,10 @@ from landing_core.tables.read import read_table
 from landing_core.tables.table import Hints, Table
 
 _ASSUMED = "assumed_date_order"  # of a file's account
+_AGREEING = 3  # files: one that was saved on another computer is no change of habit
 _AS_PLAIN_TEXT = {name: Feed.model_fields[name].default for name in ("format", "reader", "encoding", "sheet", "sheets")}
+
+_Proof = tuple[date, str]  # a business date, and the order that its file proved
 
 
 @dataclass(frozen=True)
@@ -57,24 +62,34 @@ class DateOrders:
     """How each series of a feed's files writes its dates. One carrier's habit says nothing of another's."""
 
     def __init__(self, proofs: Iterable[File] = ()) -> None:
-        """`proofs` are files whose own values proved an order, oldest first."""
-        self._known: dict[tuple[str, ...], dict[object, str]] = defaultdict(dict)
+        self._known: dict[tuple[str, ...], dict[object, list[_Proof]]] = defaultdict(dict)
         for file in proofs:
-            self.learn(file, file.date_order)
+            self.learn(file)
 
-    def learn(self, file: File, order: str | None) -> None:
-        if order:
+    def learn(self, file: File) -> None:
+        """Note the order that a file's own values proved, if any."""
+        if file.date_order:
             words, origin = _series(file)
-            self._known[words][origin] = order
+            insort(self._known[words].setdefault(origin, []), (_day_of(file), file.date_order))
 
     def of(self, file: File) -> str | None:
-        """Give the order of its series. A file that was read by one keeps it, though the habit may have changed."""
+        """Give the order on which the nearest files of its series agree. A file that was read by one keeps it."""
         if _ASSUMED in file.account or not self._known:
             return file.account.get(_ASSUMED)
         words, origin = _series(file)
         known = self._known.get(words, {}).copy()  # another thread may be learning
-        orders = {order for other, order in known.items() if origin == other or None in (origin, other)}
+        day, near = _day_of(file), []
+        for proofs in (proofs for other, proofs in known.items() if origin == other or None in (origin, other)):
+            at = bisect(proofs, (day, ""))
+            near += sorted(proofs[max(at - _AGREEING, 0) : at + _AGREEING], key=lambda one: abs(one[0] - day))[
+                :_AGREEING
+            ]
+        orders = {order for _, order in near}
         return orders.pop() if len(orders) == 1 else None
+
+
+def _day_of(file: File) -> date:
+    return file.business_date or file.arrived_at.date()
 
 
 def _series(file: File) -> tuple[tuple[str, ...], object]:

@@ -120,13 +120,16 @@ class DateReader(TwoWayReader):
         return evidence
 
     def from_outside(self, doubts: Sequence[str]) -> str | None:
-        hints = self.context.hints
-        gaps = {order: self._days_from_business_date(doubts, order) for order in ("dmy", "mdy")}
-        at = [order for order, days in gaps.items() if days and (0 in days or median(map(abs, days)) <= 3)]
+        gaps = {order: days for order in ("dmy", "mdy") if (days := self._days_from_business_date(doubts, order))}
+        distances = {order: median(map(abs, days)) for order, days in gaps.items()}
+        if len(near := [order for order in gaps if distances[order] <= 3]) == 1:
+            return near[0]
+        # One date among many may fall on the business date by chance.
+        on_it = [order for order, days in gaps.items() if 0 in days]
+        on_it = on_it if len(on_it) == 1 and distances[on_it[0]] == min(distances.values()) else []
         leading_up = [order for order, days in gaps.items() if len(days) >= 3 and all(-31 <= d <= 0 for d in days)]
-        if len(at) == 1:
-            return at[0]
-        self.assumed = hints.earlier_date_order or (leading_up[0] if len(leading_up) == 1 else None)
+        orders = {*on_it, *filter(None, [self.context.hints.earlier_date_order])} or {*leading_up}
+        self.assumed = orders.pop() if len(orders) == 1 else None
         return self.assumed
 
     def question(self, cell: str) -> tuple[str, str]:

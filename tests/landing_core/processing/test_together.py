@@ -68,7 +68,7 @@ def test_what_was_read_ahead_on_an_outdated_habit_is_read_again(desk, answers, m
     later = {"despatch_2026-09-09.csv": "08/14/2025", "despatch_2026-09-10.csv": "08/09/2025"}
     process(desk, {name: despatches(name, day=day) for name, day in later.items()})
     assert answers == [[True, True]]
-    assert desk.rows("despatched")[-1] == ("2025-08-09",)
+    assert desk.outcomes() == ["loaded", "loaded", "ambiguous"]
 
 
 def test_files_that_show_their_own_habit_are_read_once(desk, monkeypatch):
@@ -123,7 +123,33 @@ def test_a_held_file_teaches_no_habit_to_those_that_wait_with_it(desk, first):
 
 @pytest.mark.parametrize("rebuild", [False, True])
 def test_a_file_keeps_its_reading_after_the_habit_has_changed(desk, rebuild):
-    written = {14: "13/04/2026", 15: "03/04/2026", 16: "05/23/2026", 17: "03/04/2026"}
+    written = {14: "13/04/2026", 15: "03/04/2026", **dict.fromkeys((16, 17, 18), "05/23/2026"), 19: "03/04/2026"}
     process(desk, {f"despatch_2026-09-{day}.csv": despatches(f"K{day}", day=one) for day, one in written.items()})
     desk.dock.replay("despatches", rebuild=rebuild)
-    assert desk.rows("despatched") == [("2026-04-13",), ("2026-04-03",), ("2026-05-23",), ("2026-03-04",)]
+    assert desk.rows("despatched") == [("2026-04-13",), ("2026-04-03",), *[("2026-05-23",)] * 3, ("2026-03-04",)]
+
+
+DAY_FIRST, MONTH_FIRST = "25/04/2026", "04/25/2026"
+USUAL = dict.fromkeys(range(100, 105), DAY_FIRST)
+
+
+@pytest.mark.parametrize("at_once", [False, True])
+@pytest.mark.parametrize(
+    ("earlier", "day", "outcome"),
+    [
+        (USUAL | {105: MONTH_FIRST}, 110, "ambiguous"),
+        (USUAL | {105: MONTH_FIRST} | dict.fromkeys(range(106, 109), DAY_FIRST), 110, "2025-04-03"),
+        (USUAL | dict.fromkeys(range(5), MONTH_FIRST), 110, "2025-04-03"),
+        (USUAL | dict.fromkeys(range(5), MONTH_FIRST), 10, "2025-03-04"),
+    ],
+    ids=["after an odd file", "long after it", "after a backfill", "in the backfill"],
+)
+def test_a_habit_is_what_the_nearest_files_agree_on(desk, earlier, day, outcome, at_once):
+    desk.configure()
+    for number, written in (earlier | {day: "03/04/2025"}).items():
+        desk.land("drop", despatches(f"K{number}", day=written), dated(number)[0])
+        if not at_once:
+            desk.process()
+    desk.process()
+    loaded = dict(desk.rows("consignment, despatched"))
+    assert loaded.get(f"K{day}", desk.outcomes()[-1]) == outcome

@@ -348,3 +348,12 @@ def test_far_and_old_dates_of_our_own_are_read():
     assert values("date", "2499-12-31", "2999-06-30", "1400-01-01") == ["2499-12-31", "2999-06-30", "1400-01-01"]
     assert values("date", "14/09/69", "20/03/81") == ["1969-09-14", "1981-03-20"]
     assert values("date", "14/09/1969") == ["1969-09-14"]
+
+
+def test_one_date_that_falls_on_the_business_date_by_chance_settles_nothing():
+    day, far = date(2026, 3, 4), ("03/04/2026", "10/04/2026", "12/05/2026")
+    assert values("date", *far, hints=Hints(day, "dmy"))[0] == "2026-04-03"
+    assert stop(*column("date", *far), hints=Hints(day)).code == "date_order"
+    nearer = ("03/04/2026", "03/11/2026", "03/12/2026")
+    assert values("date", *nearer, hints=Hints(day))[0] == "2026-03-04"
+    assert stop(*column("date", *nearer), hints=Hints(day, "dmy")).code == "date_order"
