@@ -1,12 +1,12 @@
 """Read files a batch ahead and rule on them, for real or as a rehearsal."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from sqlmodel import col, select
+from sqlmodel import Session, col, select
 
 from landing_core.base.batching import in_groups
 from landing_core.base.errors import Unavailable
@@ -28,7 +28,7 @@ _BATCH_FILES = 100
 _BATCH_BYTES = 16 << 20
 _SMALL = 256 << 10  # bytes. In a larger file the work is mostly Polars', which uses every core anyway.
 _OWN_SHARE = 10  # one in so many of a backlog is read in this process, which has that much time to spare
-_PROOFS = 200  # files that show the order of days and months: the last to arrive, and those of the last dates
+_PROOFS = 200  # files
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,21 @@ class _Fetched(NamedTuple):
     ahead: Mapping[int, ReadAhead] = {}  # those that the child process has read
 
 
+def _proofs(session: Session, feed: Feed) -> Iterable[File]:
+    """Fetch the latest files that proved an order of days and months. A backfill must not hide the last dates'."""
+    query = select(File).filter_by(feed=feed.name).where(col(File.date_order).is_not(None))
+    query = query.where(col(File.status).in_(SETTLED))
+    files = [*session.exec(query.order_by(col(File.arrived_at).desc()).limit(_PROOFS))]
+    if len(files) == _PROOFS:
+        files += session.exec(query.order_by(col(File.business_date).desc()).limit(_PROOFS))
+    return {file.id: file for file in files}.values()
+
+
 class Evaluator:
     def __init__(self, dock: Dock, feed: Feed, supposed: Collection[File] = ()) -> None:
         with dock.manifest.read() as session:
             state = session.get(FeedState, feed.name)
-            proofs = select(File).where(File.feed == feed.name, col(File.date_order).is_not(None))
-            proofs = proofs.where(col(File.status).in_(SETTLED)).limit(_PROOFS)
-            latest = (proofs.order_by(col(by).desc()) for by in (File.arrived_at, File.business_date))
-            date_orders = DateOrders({file.id: file for query in latest for file in session.exec(query)}.values())
+            date_orders = DateOrders(_proofs(session, feed))
         self._dock, self._feed = dock, feed
         self._signed_off_through = state.signed_off_through if state else None
         self._delivers = {name: source.delivers for name, source in dock.settings.sources.items()}

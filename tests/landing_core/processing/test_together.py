@@ -144,7 +144,8 @@ USUAL = dict.fromkeys(range(100, 105), DAY_FIRST)
     ],
     ids=["after an odd file", "long after it", "after a backfill", "in the backfill"],
 )
-def test_a_habit_is_what_the_nearest_files_agree_on(desk, earlier, day, outcome, at_once):
+def test_a_habit_is_what_the_nearest_files_agree_on(desk, monkeypatch, earlier, day, outcome, at_once):
+    monkeypatch.setattr(evaluation, "_PROOFS", 5)
     desk.configure()
     for number, written in (earlier | {day: "03/04/2025"}).items():
         desk.land("drop", despatches(f"K{number}", day=written), dated(number)[0])
