@@ -142,6 +142,7 @@ class Corrections:
                 one.repeated_keys
                 or one.likeness == Likeness.REVISED
                 or (one.likeness == Likeness.SAME and one.is_related)
+                or one.may_be_repriced
             ):
                 return True
             # Rows that it shared with the corrected file, too, were let in before.
@@ -233,7 +234,7 @@ class _Question:
         if not one.is_related:
             return f"It has little in common with {named}, so it may be another part of the same date."
         rows = counted(one.earlier.row_count, "row")
-        same = f"repeats {one.repeated:,} of the {rows}" if one.repeated else f"changes all the {rows}"
+        same = f"repeats {one.repeated:,} of the {rows}" if one.repeated else f"repeats none of the {rows}"
         return f"It has {_NAMED[one.likeness]} and {same} of {named}, so it may or may not correct that."
 
 

@@ -97,6 +97,18 @@ class Comparison:
         is_plain = self.likeness >= Likeness.SAME and bool(self.feed.key) and self._whole_share >= HALF
         return (is_plain or self.likeness == Likeness.REVISED) and self.is_correction
 
+    @property
+    def may_be_repriced(self) -> bool:
+        """Say whether the later file has the earlier one's rows but for figures, and its name but for a number."""
+        return self.likeness == Likeness.NUMBERED and not self.are_siblings and self._matched_share >= MOST
+
+    @property
+    def changes_rows(self) -> bool:
+        """Say whether either file, on top of the other, may change a row of it."""
+        if self.feed.key:
+            return self.repeated_keys > self.repeated
+        return bool(self._tables and self._count_alike(self.feed.replacing_columns))
+
     @cached_property
     def may_withdraw_rows(self) -> bool:
         """Say whether a file that would go on top reads like the earlier one again, less rows that would then stay."""
@@ -178,7 +190,11 @@ class Comparison:
         if not self.dated_columns or self.overlaps:
             return bool(self.dated_columns)
         words = [name for name in self._columns if not self._tables[0].schema[name].is_numeric()]
-        return self._share_many([*{*self.feed.key, self.dated_columns[0]}] if self.feed.key else words)
+        if not self.feed.key:
+            return self._share_many(words)
+        # Where no other key comes again, the keys are no line numbers, and one is enough.
+        dated_key = [*{*self.feed.key, self.dated_columns[0]}]
+        return self._share_many(dated_key) or 0 < self._count_alike(dated_key) == self.repeated_keys
 
     @property
     def repeats_rows(self) -> bool:

@@ -32,6 +32,7 @@ _NEAREST = 3
 class Versions:
     """The files that one date and part has had, indexed, so that the thousandth costs no more than the first."""
 
+    files: list[File] = field(default_factory=list)  # all that have been loaded or superseded
     current: dict[int, File] = field(default_factory=dict)
     rejected: dict[int, File] = field(default_factory=dict)
     of_other_days: dict[int, File] = field(default_factory=dict)  # downloads that are held as `wrong_date`
@@ -43,6 +44,7 @@ class Versions:
     _key_owners: dict[int, int] = field(default_factory=dict)
 
     def add(self, file: File, columns: Sequence[str]) -> None:
+        self.files.append(file)
         # A fingerprint that was taken of other columns proves nothing, so such files are listed under None.
         for content in (file.sha256, file.fingerprint if file.columns == columns else None):
             self.by_content[content].append(file)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from heapq import nlargest
-from itertools import islice
+from itertools import islice, takewhile
 
 import polars as pl
 
@@ -18,10 +18,10 @@ from landing_core.calendar import DAY
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.manifest.files import File
 from landing_core.processing.asked_dates import PRECEDENTS, OtherDay, other_day, was_asked_by_date
-from landing_core.processing.evidence import HALF, TELLING, Comparison, are_versions, row_hashes
+from landing_core.processing.evidence import HALF, TELLING, Comparison, Likeness, are_versions, row_hashes
 from landing_core.processing.history import OVERLAPS, RECENT, History
 from landing_core.processing.reading import Rereader, note_rows
-from landing_core.processing.windows import check_for_stray_date
+from landing_core.processing.windows import check_rows_are_resent
 from landing_core.routing.business_dates import came_in_the_window_before, doubtful_date
 from landing_core.settings.feed import Feed
 from landing_core.tables.account import Omission
@@ -34,6 +34,7 @@ _OVERLAP = "overlap"  # the key of a person's answer that a feed's dates may sha
 _MIRROR = "mirror"  # and that its sources may
 _UNCHANGED = "unchanged"  # and that its undated rows may stay the same
 _COPIES = "copies"  # and that a file may have all of its rows again
+_RETURNS = "returns"  # and that its rows may go back to what an older file said
 _LATELY = 10  # files among which a second unchanged one shows a habit
 _SATURDAY = 5
 
@@ -45,7 +46,9 @@ class Plausibility:
     stored: Rereader
     kind: str = "files"  # what the file's source delivers
 
-    def check(self, file: File, table: Table | None, decisions: Decisions, is_first: bool) -> None:
+    def check(
+        self, file: File, table: Table | None, decisions: Decisions, is_first: bool, replaced: Collection[File]
+    ) -> None:
         if is_first and not (file.date_is_stated or decisions.business_date):
             self._check_date(decisions.applied_to(self.feed), file)
         if is_first and self.feed.source_parts and not file.document_id and Reason.STALE_COPY not in decisions.approved:
@@ -55,12 +58,16 @@ class Plausibility:
         is_dated = self.feed.load in ("by_date", "append") and self.kind != "changes"
         if is_dated and Reason.STALE_COPY not in decisions.approved:
             self._check_rows_are_its_own(file, table, decisions.answers)
+        may_undo = self.feed.merges and self.kind == "files" and _RETURNS not in decisions.answers
+        if may_undo and Reason.STALE_COPY not in decisions.approved and (file.spans or table.row_count >= TELLING):
+            self._check_undoes_nothing(file, table)
         if Reason.ROW_COUNT not in decisions.approved and _COPIES not in decisions.answers:
             _check_is_one_copy(self.feed, table, bool(file.spans))
         if self.feed.window_column and Reason.ROW_COUNT not in decisions.approved:
-            earlier = self.history.before(file.slot.business_date + DAY, file.part)
-            check_for_stray_date(self.feed, table, earlier, self.stored.table)
             self._check_window_is_its_own(file, table)
+            gone = {file.id, *(one.id for one in replaced)}
+            others = [one for one in self._around(file) if one.id not in gone]
+            check_rows_are_resent(self.feed, file, table, others, self._rows_of, decisions.answers)
         if Reason.ROW_COUNT not in decisions.approved and (complaint := self._odd_size(file, table.row_count)):
             params = {"rows": table.row_count}
             partner, clerk = "Please tell us whether it is complete.", "Approve it if that is right."
@@ -80,6 +87,12 @@ class Plausibility:
 
         found = other_day(self.feed, file, earlier, was_given_for)
         return None if found and found.question in decisions.answers else found
+
+    def _around(self, file: File) -> list[File]:
+        """List the current files of the next date, of its own, and of recent ones, newest first."""
+        day = file.slot.business_date
+        later = [one for one in self.history.neighbours(file) if one.slot.business_date > day]
+        return [*later, *islice(self.history.before(day + DAY, file.part), RECENT)]
 
     def _with_spans(self, file: File) -> File:
         """Read a file again if it was loaded before spans were recorded."""
@@ -112,12 +125,14 @@ class Plausibility:
                 )
 
     def _check_window_is_its_own(self, file: File, table: Table) -> None:
-        """Hold a window that would wipe what seems to be another account's or depot's, for the same date."""
+        """Hold a window that would wipe what seems to be another account's or batch's, for the same date."""
         current = self.history.versions(file.slot.business_date, file.part).current.values()
         for other in list(current)[-_LATELY:]:
             if self.feed.window_column not in other.spans or not _may_share_rows(file, other):
                 continue
-            if self.history.compare(other, file).are_siblings and not self._compared(other, file, table).is_related:
+            names = self.history.compare(other, file)
+            is_named_apart = names.are_siblings or names.likeness < Likeness.TIMED
+            if is_named_apart and not self._compared(other, file, table).is_related:
                 raise FileProblem(
                     Reason.ROW_COUNT,
                     f"It has little in common with file {other.id}, and would remove its rows for the days of both.",
@@ -163,6 +178,25 @@ class Plausibility:
                 if is_window or one.restates_dated_rows or (is_log and one.repeats_rows):
                     raise _overlap(other, one)
 
+    def _check_undoes_nothing(self, file: File, table: Table) -> None:
+        """Hold an old file under a new date, where it would go on top of rows that have changed since."""
+        day = file.slot.business_date
+        twin = next((one for one in self.history.twins(table.fingerprint, day) if one.slot.business_date < day), None)
+        if not (twin and (twin.sha256 == file.sha256 or self.history.have_same_rows(file, twin, self._rows_of))):
+            return
+        since = takewhile(
+            lambda one: one.slot.business_date > twin.slot.business_date, self.history.before(day, file.part)
+        )
+        for other in islice(since, _LATELY):
+            if self._compared(other, file, table).changes_rows:
+                raise FileProblem(
+                    Reason.STALE_COPY,
+                    f"Its rows are those of {twin.business_date} (file {twin.id}), so it may be an old copy. "
+                    f"It would undo what file {other.id} has changed since.",
+                    params={"file": twin.id, "cases": {"allow": (_RETURNS, "has the rows of an older file again")}},
+                    partner="Please check that it is the right day's file.",
+                )
+
     def _is_window(self, one: Comparison, table: Table) -> bool:
         """Tell a window from open invoices, whose oldest may be all that is paid one day, but not on three running."""
         other, file = one.earlier.file, one.later.file
@@ -194,7 +228,7 @@ class Plausibility:
                 first, last = other.spans[name]
                 days = (date.fromisoformat(last) - date.fromisoformat(first)).days + 1
                 shares.append((counts.get(last, 0) * min(days, 7) / other.row_count, other))
-        return [other for share, other in nlargest(2, shares, key=lambda pair: pair[0]) if share >= HALF]
+        return [other for share, other in nlargest(2, shares, key=lambda pair: pair[0]) if share]
 
     def _habit(self, file: File, answers: Collection[str]) -> tuple[str, str] | None:
         """Give the case for which approving an unchanged file holds. The first on a weekday may be a mere holiday's."""
@@ -215,10 +249,12 @@ class Plausibility:
         return self._compared(earlier[1], twin, theirs).overlaps
 
     def _compared(self, other: File, file: File, table: Table) -> Comparison:
-        theirs = None
+        return self.history.compare(other, file, self._rows_of(other), table)
+
+    def _rows_of(self, other: File) -> Table | None:
         with suppress(Unavailable):  # `verify` reports bytes that have gone; they must not hold up other dates
-            theirs = self.stored.table(other)
-        return self.history.compare(other, file, theirs, table)
+            return self.stored.table(other)
+        return None
 
     def _odd_size(self, file: File, count: int) -> str | None:
         day, limits = file.slot.business_date, self.feed.rows

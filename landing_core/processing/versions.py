@@ -19,9 +19,10 @@ from landing_core.processing.history import History, Versions
 from landing_core.processing.plausibility import Plausibility
 from landing_core.processing.reading import Read, Rereader, note_rows
 from landing_core.settings.feed import Feed
+from landing_core.tables.compare import same_rows
 from landing_core.tables.table import Table
 
-_REJECTED_TRIED = 10  # of a date's rejected files, the latest
+_TRIED = 10  # of a date's files, the latest
 
 
 @dataclass
@@ -98,7 +99,7 @@ class VersionPolicy:
             replaced = self._corrections.replaced_by(file, read.table, decisions, versions)
         if not is_chosen and (newer := [one for one in replaced if came_before(file, one)]):
             return ruling.transitions.supersede(file, newer[0], f"It arrived before file {newer[0].id}, which stands.")
-        plausibility.check(file, read.table, decisions, is_first=not current)
+        plausibility.check(file, read.table, decisions, not current, replaced)
         return self._load(ruling, read.table, replaced, versions)
 
     def _kind(self, file: File) -> str:
@@ -153,7 +154,12 @@ class VersionPolicy:
     def _with_its_rows(self, read: Read, versions: Versions) -> Iterable[File]:
         if (table := read.table) is None:
             return
-        for other in (*versions.by_content.get(table.fingerprint, ()), *versions.by_content.get(None, ())):
+        for other in versions.files[-_TRIED:]:
+            if "edits" in other.decisions and (sent := self._as_it_came(other)) and same_rows(sent, table):
+                yield other
+        # A fingerprint changes with the settings, as when a column is widened.
+        older = (one for one in versions.files[-_TRIED:] if one.settings_digest != read.file.settings_digest)
+        for other in (*versions.by_content.get(table.fingerprint, ()), *versions.by_content.get(None, ()), *older):
             is_as_long = (other.row_count, other.bad_row_count) == (table.row_count, table.bad_row_count)
             if (
                 is_as_long
@@ -162,11 +168,14 @@ class VersionPolicy:
             ):
                 yield other
 
+    def _as_it_came(self, edited: File) -> Table | None:
+        return self.stored.table_as(edited.but_with(decisions=edited.decisions | {"edits": []}), self.feed)
+
     def _is_overlaid(self, same: File, read: Read, current: Iterable[File]) -> bool:
         """Say whether a later file of changes has changed rows of that one since."""
         later = (one for one in current if came_before(same, one))
         comparisons = (self.history.compare(read.file, one, read.table, self.stored.table(one)) for one in later)
-        return any(one.repeated_keys > one.repeated or not self.feed.key for one in comparisons)
+        return any(one.changes_rows or not self.feed.key for one in comparisons)
 
     def _check_open(self, file: File, has_current: bool) -> None:
         day, after = file.slot.business_date, self.feed.closed_after
@@ -203,7 +212,7 @@ class VersionPolicy:
         parts = (file.part, "") if self.feed.part_column else (file.part,)
         places = dict.fromkeys((day, part) for part in parts for day in (file.business_date, None))
         for waiting in (self.history.versions(*place).rejected for place in places):
-            for rejected in list(waiting.values())[-_REJECTED_TRIED:]:
+            for rejected in list(waiting.values())[-_TRIED:]:
                 if self._corrections.mends(rejected, file, ruling.table):
                     del waiting[rejected.id]
                     rejected.business_date, rejected.part = file.business_date, base_part(file.part)
@@ -234,7 +243,7 @@ class VersionPolicy:
     def _close_if_corrected(self, ruling: Ruling, versions: Versions) -> None:
         """Close a rejected file whose correction was collected first."""
         rejected = ruling.file
-        for file in (one for one in list(versions.current.values())[-_REJECTED_TRIED:] if came_before(rejected, one)):
+        for file in (one for one in list(versions.current.values())[-_TRIED:] if came_before(rejected, one)):
             if self._corrections.mends(rejected, file, self.stored.table(file)):
                 return ruling.transitions.supersede(rejected, file, _corrected_by(rejected, file))
         return None

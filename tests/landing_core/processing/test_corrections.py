@@ -5,10 +5,12 @@ from itertools import product
 
 import pytest
 
+from landing_core.base.edits import SetCell, StrikeRow
 from landing_core.base.errors import UsageError
 from landing_core.manifest.rules import active_rules
 from landing_core.review.actions import Approve, Assign, RollBack
 from landing_core.review.deciding import decide, undo
+from landing_core.review.editing import EditCells
 from tests.harness import feed
 from tests.landing_core.formats.test_workbooks import xlsx
 
@@ -58,6 +60,7 @@ SECOND_FILES = [
     (KEYED, f"d_USD_{D}.csv", REPRICED, "asks"),
     ("", f"d_cancelled_{D}.csv", csv(rows("ABCD")), "asks"),
     ("", f"d_{D}_corrected.csv", TWO_LINES, "asks"),
+    (APPEND, f"d_{D}_2.csv", REPRICED, "asks"),
     ("", f"d_amended_{D}.csv", csv(rows("UVWXYZ")), "asks"),
     (KEYED, f"d_{D}_V2.csv", csv(rows("UVWXYZ")), "asks"),
     (UPSERT, f"d_amended_{D}.csv", csv(rows("UVWXYZ")), "adds"),
@@ -523,3 +526,35 @@ def test_an_upserts_correction_by_another_name_is_asked_about_once(desk, dock, a
     desk.drop(csv(rows("VWXYZ")), "d_2026-09-15.csv")
     assert desk.drop(csv(rows("VWXY")), "d_2026-09-15_neuer Stand.csv").status == "loaded"
     assert ("Z" in table(desk)) == add
+
+
+@pytest.mark.parametrize("edit", [SetCell(2, "amount", "7"), StrikeRow(2, "Twice")])
+def test_a_resend_does_not_undo_a_persons_edit(desk, dock, edit):
+    dock().drop(FIRST, f"d_{D}.csv")
+    decide(desk.dock, [1], EditCells([edit]), "clerk")
+    edited = table(desk, "ref, amount")
+    assert desk.drop(csv(rows("EDCBA")), f"d_{D}.csv").status == "duplicate"
+    assert table(desk, "ref, amount") == edited
+
+
+def test_an_earlier_version_is_known_again_after_a_column_is_widened(desk, dock):
+    dock().drop(FIRST, f"d_{D}.csv")
+    desk.drop(ONE_CHANGED, f"d_{D}.csv")
+    assert dock(columns=COLUMNS.replace("12,2", "16,4")).drop(csv(rows("EDCBA")), f"d_{D}.csv").reason == "revert"
+
+
+@pytest.mark.parametrize(
+    ("settings", "again", "outcome"),
+    [
+        ("", rows(["A12"], at="2026-09-12 10:00"), "stale_copy"),
+        (APPEND, rows(["A12", "B12"], at="2026-09-12 10:00"), "stale_copy"),
+        (KEYED, rows(["A14"], amount=9, at="2026-09-14 10:00"), "stale_copy"),
+        (KEYED, rows(["late"], at="2026-09-12 10:00"), "loaded"),
+    ],
+)
+def test_a_few_rows_of_an_older_file_do_not_load_twice(desk, dock, settings, again, outcome):
+    dock(settings, DATED)
+    for day in range(12, 16):
+        own = rows([f"{letter}{day}" for letter in "ABCDEFGH"], at=f"2026-09-{day} 10:00")
+        desk.drop(csv(own, again if day == 15 else []), f"d_2026-09-{day}.csv")
+    assert desk.outcomes() == ["loaded"] * 3 + [outcome]

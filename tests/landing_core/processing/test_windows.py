@@ -1,5 +1,6 @@
 """Rolling windows and month-to-date files, from arrival to table."""
 
+import random
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -57,6 +58,83 @@ def test_a_mistyped_year_does_not_wipe_the_rows_since(desk):
     assert (held.problem["code"], len(desk.rows())) == ("stray_date", 5)
     desk.dock.decide(held.id, Approve())
     assert len(desk.rows()) == 4
+
+
+def late_row(day):
+    return f"LATE,Leeds,1,9.95,{day}\n".encode()
+
+
+@pytest.mark.parametrize("each", [1, 8])
+@pytest.mark.parametrize("back", [1, 2, 3, 7, 400])
+def test_one_back_dated_row_does_not_wipe_the_days_since(desk, back, each):
+    desk.configure(feed(REPLACE))
+    last = date(2026, 9, 21)
+    for day in days_to(last - timedelta(1), 8):
+        desk.drop(rows_of(days_to(day, 7), each), f"despatch_{day}.csv")
+    file = desk.drop(rows_of(days_to(last, 7), each) + late_row(last - timedelta(6 + back)), f"despatch_{last}.csv")
+    if each > 1 or back > 1:  # a day's one row may well give way to another
+        assert (file.problem["code"], len(desk.rows())) == ("stray_date", 14 * each)
+        assert ("cases" in file.problem["params"]) == (back == 1)
+
+
+def test_a_late_row_of_last_month_does_not_wipe_its_day(desk):
+    desk.configure(feed(REPLACE))
+    desk.drop(rows_of(days_to(FIRST - timedelta(1), 31), 5), "despatch_2026-07-31.csv")
+    held = desk.drop(rows_of([FIRST], 5) + late_row("2026-07-31"), f"despatch_{FIRST}.csv")
+    assert "4 rows of 2026-07-31" in held.message
+
+
+def test_a_correction_with_only_the_changed_rows_does_not_wipe_their_days(desk):
+    desk.configure(feed(REPLACE))
+    desk.drop(rows_of(days_to(FIRST, 5), 8), f"despatch_{FIRST}.csv")
+    changed = rows_of([FIRST - timedelta(2), FIRST]).replace(b"1.00", b"2.00")
+    assert desk.drop(changed, f"despatch_{FIRST}_corrected.csv").status == Status.HELD
+    assert len(desk.rows()) == 40
+
+
+def test_days_that_thin_out_are_asked_about_once(desk):
+    desk.configure(feed(REPLACE))
+    for day in days_to(FIRST, 4):
+        open_orders = rows_of([day]) + rows_of(days_to(day + timedelta(3), 3), 8).partition(b"\n")[2]
+        if (file := desk.drop(open_orders, f"despatch_{day}.csv")).status == Status.HELD:
+            assert file.id == 2
+            desk.dock.decide(file.id, Approve())
+    assert (desk.outcomes(), len(desk.rows())) == ([Status.LOADED] * 4, 4 + 24)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_windows_whose_rows_come_change_and_go_are_not_held_in_any_order(desk, seed):
+    draw = random.Random(seed)
+    desk.configure(feed(f'{REPLACE}rows = "any"'))
+    lines, files = [], []
+    for day in days_to(FIRST, 20):
+        lines = [(one, line) for one, line in lines if (day - one).days < 7 and draw.random() > 0.02]
+        for number in range(draw.choice([0, 1, 2, 9, 12])):
+            dated = day - timedelta(draw.choice([0, 0, 0, 1, 3]))
+            lines.append((dated, f"K{day}-{number},Leeds,1,1.00,{dated}"))
+        files.append(("\n".join([HEADER, *(line for _, line in lines), ""]).encode(), f"despatch_{day}.csv"))
+    files.append(files.pop(10))
+    for content, name in files:
+        desk.land("drop", content, name)
+    desk.process()
+    assert set(desk.outcomes()) <= {Status.LOADED, Reason.EMPTY}
+
+
+@pytest.mark.parametrize("mark", ["_additional", "_2"])
+def test_a_days_second_batch_does_not_wipe_its_first_unasked(desk, mark):
+    desk.configure(feed(REPLACE))
+    desk.drop(rows_of([FIRST], 8), f"despatch_{FIRST}.csv")
+    held = desk.drop(rows_of([FIRST], 8, "Cork"), f"despatch_{FIRST}{mark}.csv")
+    assert held.problem["code"] == "other_window"
+
+
+@pytest.mark.parametrize("settings", [REPLACE, 'load = "upsert"\nkey = ["consignment"]\n'])
+def test_an_old_file_under_a_new_date_undoes_no_later_change(desk, settings):
+    desk.configure(feed(settings))
+    old = rows_of(days_to(FIRST, 4))
+    for later, content in enumerate([old, old, old.replace(b"1.00", b"2.00", 1), old]):
+        desk.drop(content, f"despatch_{FIRST + timedelta(later)}.csv")
+    assert desk.outcomes() == [Status.LOADED] * 3 + [Reason.STALE_COPY]
 
 
 def test_a_feed_with_few_rows_far_apart_is_not_held(desk):
