@@ -24,6 +24,7 @@ from landing_core.drafting.shapes import recognise_shapes
 from landing_core.drafting.sheets import choose_sheets
 from landing_core.formats import open_grids
 from landing_core.formats.isolated import isolated
+from landing_core.formats.records import fixed_part
 from landing_core.formats.statements import FIELDS
 from landing_core.settings.columns import Column
 from landing_core.settings.reading import MOST_COLUMNS, ReadOptions
@@ -119,7 +120,7 @@ def _profile(content: Content, options: ReadOptions, chosen: Settings, hints: Hi
         others = layout.others
         layout = _find_layout(content, chosen | through | {"explode": explode}, hints, scratch)
         layout.settings["explode"], layout.others = explode, others
-        shorten_names(layout.columns, explode.replace("/", ".") + ".")
+        shorten_names(layout.columns, ".".join(fixed_part(explode.split("/"))) + ".")
         if through:  # a parent with no items would make a row of its own
             layout.keep_rows_with([one for one in layout.columns if one.header.split(".")[0] == explode.split("/")[0]])
         layout.notes.append(f"Each item of {explode} makes a row, with the other fields of its record.")
@@ -169,6 +170,8 @@ def _find_layout(content: Content, chosen: Settings, hints: Hints, scratch: Path
     if grid.record_paths and grid.record_paths[0]:
         layout.settings["records"] = grid.record_paths[0]
         layout.others += ({"records": path} for path in grid.record_paths[1:])
+    if grid.explode:
+        layout.settings["explode"] = grid.explode
     if grid.facts.get("encoding_guessed"):
         layout.settings["encoding"] = grid.facts["encoding"]
         words = listed(map(quoted, grid.facts.get("encoding_words", ())[:4]))

@@ -15,6 +15,7 @@ from landing_core.calendar import since_midnight
 from landing_core.drafting.draft import FeedDraft, free_name
 from landing_core.drafting.patterns import glob_for, spelt_out_globs, timed_glob
 from landing_core.drafting.profile import profile
+from landing_core.formats.records import fixed_part
 from landing_core.routing.business_dates import believable, business_date
 from landing_core.routing.envelope import Envelope
 from landing_core.routing.matching import name_match
@@ -119,7 +120,8 @@ def with_other_tables(
     dating |= {"date_order": draft.settings["date_order"]} if "date_order" in draft.settings else {}
     for choice in choices:
         [(setting, value)] = choice.items()
-        name = free_name(f"{draft.name[:25]} {str(value).rpartition('/')[2]}", [*taken, *(one.name for one in drafts)])
+        table = "".join(fixed_part(str(value).split("/"))[-1:])
+        name = free_name(f"{draft.name[:25]} {table}", [*taken, *(one.name for one in drafts)])
         other = FeedDraft(name, draft.source, draft.filename, draft.senders, dating, file_ids=draft.file_ids)
         other.notes.append(f"Another table in the files of {draft.name}.")
         if len(drafts) <= _MOST_OTHERS:

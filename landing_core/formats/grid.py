@@ -70,6 +70,7 @@ class Grid:
     name: str | None = None  # a sheet's
     sheet_names: Sequence[str] = ()  # all of the file's, where some may not have been opened
     record_paths: Sequence[str] = ()  # for a draft: where its records are, and then the document's other lists
+    explode: str | None = None  # for a draft: the map within its records whose entries were made rows
     parents: Sequence[Sequence[str]] = ()  # for a draft: the names of the plain fields at each step above its records
     is_hidden: bool = False
     has_names: bool = False  # its fields have names of their own: `top` starts with them, as row 0

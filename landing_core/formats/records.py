@@ -7,7 +7,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, takewhile
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -28,6 +28,8 @@ Record = dict[str, Any]
 Steps = tuple[str, ...]
 OWN_TEXT = ""  # the key for the text of an XML element that has attributes too
 IS_NUMBER = "\0"  # ends the name of a column that says which cells of another were numbers
+NAMING = re.compile(r"\{(.+)\}")  # a step that takes every field, and keeps its name
+SAMPLE = 200  # records, by which a document's layout is judged
 
 _RECORDS_A_BLOCK = 30_000
 _CELLS_A_BATCH = 1_000_000
@@ -84,6 +86,11 @@ def items(values: Iterable[Any]) -> Iterator[Any]:
 
 def filled(values: Iterable[Any]) -> Iterator[Any]:
     return (item for item in opened(values) if item is not None)
+
+
+def sample_of(values: Iterable[Any]) -> list[Record]:
+    """Give the records among the first values."""
+    return [node for node in islice(filled(values), SAMPLE) if isinstance(node, dict)]
 
 
 def records_grid(
@@ -233,8 +240,13 @@ def steps_of(path: str) -> Steps:
     return tuple(step for step in re.split("/" if "/" in path else r"\.", re.sub(r"^\$|\[\*?]", "", path)) if step)
 
 
+def fixed_part(path: Sequence[str]) -> Steps:
+    """Give the steps before any such as `{day}`."""
+    return tuple(takewhile(lambda step: not NAMING.fullmatch(step), path))
+
+
 def exploded(records: Iterable[Record], path: str | None) -> Iterator[Record]:
-    steps = steps_of(path or "")
+    steps = fixed_part(steps_of(path or ""))
     return _one_for_each_item(records, steps) if steps else iter(records)
 
 

@@ -275,7 +275,7 @@ def test_records_under_their_names_keep_them(document, path, columns, expected):
     ("document", "words"),
     [
         ({"count": 2, "rates": {"2026-09-14": {"USD": 1.17}}}, "it has 1 record"),
-        ({"rates": {"2026-09-14": {"USD": 1.17}, "error": "over quota"}}, '"error" is not a date'),
+        ({"rates": {"2026-09-14": {"USD": 1.17}, "error": "over quota"}}, "over quota"),
         ({"rates": {"2026-09-14": {"USD": 1.17, "day": "2026-09-13"}}}, '"day" more than once'),
         ({"prices": {}, "base": "EUR"}, "nothing at"),
         ({"rates": {}}, "no rows"),

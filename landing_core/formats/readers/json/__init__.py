@@ -7,7 +7,7 @@ from landing_core.formats.grid import Grid
 from landing_core.formats.input import Format, InputFile, Precedence
 
 # A comment or a fence above it is no JSON, but it is the JSON parser that can say so.
-_START = re.compile(rb'\s*(?:(?://|/\*|#|```).*+\s*+){0,5}(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|$))')
+_START = re.compile(rb'\s*(?:(?://|/\*|#|```).*+\s*+){0,5}(?:\{\s*(?:["}]|$)|\[\s*(?:[\[\]{"]|null\s*,|$))')
 
 
 def _grids(file: InputFile) -> Iterator[Grid]:

@@ -14,13 +14,13 @@ import polars as pl
 from landing_core.base.content import Content, head, reader, size_of
 from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem, ask_sender
-from landing_core.formats.documents import document_grid
+from landing_core.formats.documents import document_grid, lines_grid
 from landing_core.formats.grid import Grid
 from landing_core.formats.input import InputFile
 from landing_core.formats.limits import DOCUMENT_BYTES, MIB, MOST_NESTING, too_deep, too_large
 from landing_core.formats.problems import cut_off, malformed
 from landing_core.formats.readers.json.templates import flatten_alike
-from landing_core.formats.records import Number, Stretch, opened, records_grid, repeated_field
+from landing_core.formats.records import Number, Stretch, opened, repeated_field
 
 BLOCK = 4 * MIB
 HEAD = 64 << 10  # of a long list, parsed at once: its records are recognised by these
@@ -49,9 +49,9 @@ def json_grid(file: InputFile) -> Grid:
     text = _JsonText(file.text)
     try:
         if text.has_a_record_a_line():
-            return records_grid("JSON Lines", text.lines(), file)
+            return lines_grid(text.lines, file, text.has_name)
         if text.has_records_end_to_end():
-            return records_grid("JSON Lines", text.end_to_end(), file)
+            return lines_grid(text.end_to_end, file, text.has_name)
         return document_grid("JSON", _with_names(text.document()), file)
     except RecursionError:
         raise too_deep() from None
@@ -116,6 +116,12 @@ class _JsonText:
             for record in records or [block]:
                 yield self._parse(record, at.__add__)
                 at += len(record)
+
+    def has_name(self, name: str) -> bool:
+        """Say whether any field may have that name, without parsing."""
+        forms = {json.dumps(name, ensure_ascii=is_escaped).encode() for is_escaped in (False, True)}
+        blocks = (self._read(at, at + BLOCK + max(map(len, forms))) for at in range(0, self._size, BLOCK))
+        return any(form in block for block in blocks for form in forms)
 
     def document(self) -> Any:
         if self._size <= BLOCK:
