@@ -14,7 +14,7 @@ from landing_core.formats.records import SAMPLE, Record, Steps, filled, items, s
 _DATE = re.compile(
     r"[0-9]{4}-[0-9]{2}\b|(?:19|20)[0-9]{2}(?:0[1-9]|1[0-2])[0-3][0-9]|[0-9]{1,2}([/.-])[0-9]{1,2}\1[0-9]{2}"
 )
-_LONG_ID = re.compile(r"-\S{19}|(?:[^a-z0-9]{0,4}|[a-z])[0-9]{3}|(?:.*?[0-9]+[^0-9]){3}")  # as no field's name is
+_LONG_ID = re.compile(r"-\S{19}|(?:[^a-z0-9]{0,4}|[a-z])[0-9]{3}|(?:[^0-9]*+[0-9]++){3}")  # as no field's name is
 _MANY_OBJECTS, _MANY_VALUES = 8, 100  # more than a record has fields that are all alike
 
 
@@ -98,18 +98,19 @@ def _levels(
     is_alone = len(nodes) == owners == 1
     do_vary = len(nodes) > 1 and 2 * len(keys) > len(entries) and len(keys) > max(map(len, nodes))
     are_dates, are_long = (all(map(pattern.match, keys)) for pattern in (_DATE, _LONG_ID))
+    are_many = is_alone and len(keys) >= _MANY_VALUES
     if not _records_in(values):  # plain values are what a record has, so their keys must be plainly data
         if len(set(map(type, values))) != 1 or (is_alone and len(keys) <= beside):
             return []
-        are_many = is_alone and len(keys) >= _MANY_VALUES and not isinstance(values[0], list)
-        are_data = are_ids(keys) and len(keys) > 2 and (do_vary or (owners == 1 and are_long))
+        are_numbers = 2 * sum(map(str.isdigit, keys)) > len(keys)
+        are_data = are_ids(keys) and len(keys) > 2 and (do_vary or (owners == 1 and (are_long or are_numbers)))
         return [keys] if are_dates or are_many or are_data else []
     if not all(isinstance(value, dict | list) for value in values):
         return []
     objects = [value for value in values if value != []]
     below = _levels(objects, depth=depth + 1) if all(isinstance(value, dict) for value in objects) else []
     are_long = are_long and (len(keys) > 1 or len(min(keys)) > 15 or (is_alone and not beside))
-    is_map = are_dates or are_long or (are_ids(keys) and len(keys) > 2 and (is_alone or do_vary))
+    is_map = are_dates or are_many or are_long or (are_ids(keys) and len(keys) > 2 and (is_alone or do_vary))
     if not is_map and (owners == 1 or do_vary):
         is_map = _are_names(keys, objects, len(below), name, beside if is_alone else 0)
     return [keys, *below] if is_map else []

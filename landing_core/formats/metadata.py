@@ -20,7 +20,7 @@ _SAYS_THERE_IS_MORE = re.compile(  # a field and its value
     r"(?i)(?:has_?(?:more|next(?:_?page)?)|(?:is_?)?truncated)=true|total_?pages=(?:[2-9]|[1-9][0-9]+)"
     r"|next=(?:https?:)?/.+|(?:@odata\.)?next_?(?:link|(?:page|records)_?(?:token|url))=.+"
 )
-_GROUP = r"_*(?:meta(?:_?data)?|paging|pagination|links)"
+_GROUP = r"_*(?:meta(?:[_ ]?data)?|paging|pagination|links)"
 _ERROR = r"(?:errors?|fault|exception)(?:[_ ]?(?:message|msg|code|description))?"
 _METADATA = re.compile(
     rf"(?i)[_$@]*(?:{_COUNT}|{_GROUP}|{_ERROR}|has_?(?:more|next\w*)|(?:is_?)?truncated|total_?pages|odata\.\w+"
@@ -62,20 +62,20 @@ def metadata_among(entries: Record, may_be_all: bool = True) -> Record:
     styles = {key: key_style(key) for key in entries}
     usual = min((styles[key] for key in holders or entries.keys() - named if not is_total(key)), default=WORD)
     odd = [key for key in entries if key in named or styles[key] < max(usual, NAME)]
-    records = [one for key, one in holders.items() if styles[key] == ID and isinstance(one, dict)] if odd else []
+    records = [one for key, one in holders.items() if styles[key] and isinstance(one, dict)] if odd else []
     common = set(records[0]).intersection(*records) if records else set()
     fields = set().union(*records)
 
     def is_metadata(key: str, value: Any) -> bool:
         is_plain = bool(holders) and not isinstance(value, dict | list)
+        has_fields = bool(common and value) and isinstance(value, dict)
+        is_stranger = has_fields and fields.isdisjoint(value)
         if key in named:
-            is_alike = bool(common) and isinstance(value, dict) and common <= value.keys()
-            return is_plain or (not is_alike and (styles[key] < usual or key[0] in "_$@"))
+            is_alike = has_fields and common <= value.keys()
+            return is_plain or is_stranger or (not is_alike and (styles[key] < usual or key[0] in "_$@"))
         if is_plain:
             return styles[key] < usual and (usual == ID or len(odd) <= len(holders))
-        return (
-            len(odd) < len(records) and bool(common) and isinstance(value, dict) and fields.isdisjoint(value or fields)
-        )
+        return is_stranger and len(odd) < len(records)
 
     return {key: entries[key] for key in odd if is_metadata(key, entries[key])}
 
