@@ -86,6 +86,11 @@ class TwoWayReader(ColumnReader):
                 engineer=f"Or set {self.setting}.",
             )
 
+    def doubts_of_peers(self) -> list[list[str]]:
+        """Give the doubtful cells of each other column of its kind that does not show its own way."""
+        found = (peer._surveyed for peer in self.peers if peer.setting == self.setting and peer is not self)
+        return [evidence.doubts for evidence in found if evidence and not evidence.verdict]
+
     def _settle(self) -> str | None:
         self._survey([self])
         own = self._surveyed or Evidence()

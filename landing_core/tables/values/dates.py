@@ -1,7 +1,7 @@
 """Dates and timestamps: the day is read for each distinct text, and the time of day in Polars."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 from statistics import median
@@ -48,6 +48,8 @@ _IN_ANOTHER_CALENDAR = (
     .when(CELL.dt.year().is_between(*_HIJRI))
     .then(pl.lit("seems to have a year of the Hijri or Persian calendar"))
 )
+
+_Gaps = Mapping[str, Sequence[int]]  # for each order, the days from the business date to a column's doubtful dates
 
 
 class DateReader(TwoWayReader):
@@ -120,21 +122,28 @@ class DateReader(TwoWayReader):
         return evidence
 
     def from_outside(self, doubts: Sequence[str]) -> str | None:
-        gaps = {order: days for order in ("dmy", "mdy") if (days := self._days_from_business_date(doubts, order))}
-        distances = {order: median(map(abs, days)) for order, days in gaps.items()}
-        if len(near := [order for order in gaps if distances[order] <= 3]) == 1:
-            return near[0]
-        # One date among many may fall on the business date by chance.
-        on_it = [order for order, days in gaps.items() if 0 in days]
-        on_it = on_it if len(on_it) == 1 and distances[on_it[0]] == min(distances.values()) else []
-        leading_up = [order for order, days in gaps.items() if len(days) >= 3 and all(-31 <= d <= 0 for d in days)]
-        orders = {*on_it, *filter(None, [self.context.hints.earlier_date_order])} or {*leading_up}
+        """Ask the business date and the earlier files, for all the columns in doubt: a file has one order."""
+        columns = [
+            {order: self._days_from_business_date(texts, order) for order in ("dmy", "mdy")}
+            for texts in (doubts, *self.doubts_of_peers())
+            if texts and self.context.hints.business_date
+        ]
+        orders = set(filter(None, map(_at_business_date, columns)))
+        if earlier := self.context.hints.earlier_date_order:
+            # Neither overrules the other: a date due in 30 days, read the wrong way, can be the business date itself.
+            is_disputed = earlier not in orders and (orders or any(_is_astray(gaps, earlier) for gaps in columns))
+            orders = set() if is_disputed else {earlier}
+        elif not orders:
+            orders = {order for gaps in columns for order, days in gaps.items() if _leads_up(days)}
         self.assumed = orders.pop() if len(orders) == 1 else None
         return self.assumed
 
     def question(self, cell: str) -> tuple[str, str]:
         first, second = (f"{day.day} {day:%B %Y}" for order in ("dmy", "mdy") if (day := read_day(cell, order)))
-        return f"It may be {first} or {second}.", 'Set date_order = "dmy" if it is day first, or "mdy" if month first.'
+        readings = f"It may be {first} or {second}."
+        if earlier := self.context.hints.earlier_date_order:
+            readings += f" Earlier files were {_ORDERS[earlier]}, but the other order fits this file's date better."
+        return readings, 'Set date_order = "dmy" if it is day first, or "mdy" if month first.'
 
     def _days_from_business_date(self, texts: Sequence[str], order: str) -> list[int]:
         anchor = self.context.hints.business_date
@@ -233,6 +242,26 @@ class DateReader(TwoWayReader):
         stored = evaluate(cells, pl.when(CELL.str.contains(f"^{_ISO_DAY}")).then(CELL))
         moments = self._with_times(stored, self._days(_day_texts(stored), "ymd"))
         return moments.fill_null(values) if rows.stored_as_number else values.fill_null(moments)
+
+
+def _at_business_date(gaps: _Gaps) -> str | None:
+    """Give the one order that puts a column's dates at the business date."""
+    distances = {order: median(map(abs, days)) for order, days in gaps.items()}
+    if len(near := [order for order in gaps if distances[order] <= 3]) == 1:
+        return near[0]
+    # One date among many may fall on the business date by chance.
+    on_it = [order for order, days in gaps.items() if 0 in days]
+    return on_it[0] if len(on_it) == 1 and distances[on_it[0]] == min(distances.values()) else None
+
+
+def _leads_up(days: Sequence[int]) -> bool:
+    return len(days) >= 3 and all(-31 <= day <= 0 for day in days)
+
+
+def _is_astray(gaps: _Gaps, order: str) -> bool:
+    """Say whether that order puts the dates far from the business date, while the other gathers them around it."""
+    own, other = gaps["dmy" if order == "dmy" else "mdy"], gaps["mdy" if order == "dmy" else "dmy"]
+    return max(map(abs, other)) <= (31 if len(other) > 1 else 7) and median(map(abs, own)) > 31
 
 
 @lru_cache(maxsize=2048)

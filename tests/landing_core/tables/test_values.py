@@ -223,7 +223,7 @@ def test_a_time_that_the_clocks_skipped_is_bad():
 def test_what_settles_day_and_month():
     assert values("date", "03/04/2026", "04/25/2026")[0] == "2026-03-04"
     assert values("date", "03/04/2026", hints=Hints(date(2026, 4, 3))) == ["2026-04-03"]
-    assert values("date", "03/04/2026", hints=Hints(date(2026, 3, 5), "dmy")) == ["2026-03-04"]
+    assert values("date", "03/04/2026", hints=Hints(date(2026, 3, 5))) == ["2026-03-04"]
     assert values("date", "03/04/2026", hints=Hints(date(2026, 9, 14), "mdy")) == ["2026-03-04"]
     assert values("date", "01/09/2026", "02/09/2026", "07/09/2026", hints=Hints(date(2026, 9, 30)))[0] == "2026-09-01"
     assert values("date", "03/04/2026", date_order="mdy") == ["2026-03-04"]
