@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import date
 from functools import lru_cache
 from statistics import median
+from typing import NamedTuple
 
 import polars as pl
 
@@ -13,6 +14,7 @@ from landing_core.base.wording import first_line
 from landing_core.settings.columns import Column
 from landing_core.tables.selection import Selection
 from landing_core.tables.values.base import CELL, Context, Parsed, complain, evaluate, plain_when
+from landing_core.tables.values.clocks import by_zone_name, second_time_round
 from landing_core.tables.values.conventions import Evidence, TwoWayReader
 from landing_core.tables.values.days import read_day
 
@@ -21,7 +23,8 @@ _ISO_DAY = "[12][0-9]{3}-[0-9]{2}-[0-9]{2}"
 _PLAIN_DAY = "(?:19|2[0-37-9])[0-9]{2}-[0-9]{2}-[0-9]{2}"  # neither Excel's day zero, nor of another calendar
 _TIME = (
     r"(?:T|,?\s+|[_-])(?P<hour>[0-9]{1,2}):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
-    r"\s*(?P<half>[AaPp])?(?:\.?[Mm]\.?)?\s*(?P<zone>Z|UTC|GMT)?\s*(?P<offset>[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?$"
+    r"\s*(?P<half>[AaPp])??(?:\.?[Mm]\.?)??\s*(?:(?P<utc>Z|UTC|GMT)|(?P<zone>[A-Z]{2,3}T))?"  # the A of AEST is no a.m.
+    r"\s*(?P<offset>[+-](?:0[0-9]|1[0-4])(?::?[0-5][0-9])?)?$"
 )
 _SERIAL_WITH_TIME = r"^([0-9]{5})[.,]([0-9]+)$"
 _DAY_WITH_ZONE = f"^({_ISO_DAY})(?:Z|[+-][0-9]{{2}}:[0-9]{{2}})$"  # as XML Schema allows
@@ -34,12 +37,15 @@ _RESPELT = {
     r"^([0-9]{2}[A-Za-z]{3}[0-9]{2,4}):": "$1 ",  # SAS
     r"^((?:19|20)[0-9]{6})[T _]?([0-9]{2})([0-9]{2})([0-9]{2})(Z|[+-][0-9]{4})?$": "$1 $2:$3:$4$5",
     r"([0-9]),? at ([0-9])": "$1 $2",
+    r"(UTC|GMT) ?([+-])([0-9](?::[0-9]{2})?)$": "$1${2}0$3",
 }
+_IN_FULL = "it with years of four digits"
 _MICROSECONDS_A_MINUTE = 60_000_000
 # Our own times in other calendars. The Persian years are among the Hijri ones.
 _HIJRI, _BUDDHIST = (1300, 1499), (2450, 2649)
 _BUDDHIST_SHORT = 57  # years from 1969 to 2026, which Thailand writes as 69
-_IS_OPEN_END = CELL.dt.to_string("%y-%m-%d").is_in(["00-01-01", "99-01-01", "00-12-31", "99-12-31"])  # as 2499-12-31
+# Such as 2499-12-31 and 0001-01-01.
+_IS_OPEN_END = CELL.dt.to_string("%y-%m-%d").is_in(["00-01-01", "01-01-01", "99-01-01", "00-12-31", "99-12-31"])
 _IN_ANOTHER_CALENDAR = (
     pl.when(_IS_OPEN_END)
     .then(None)
@@ -47,9 +53,17 @@ _IN_ANOTHER_CALENDAR = (
     .then(pl.lit("seems to have a year of the Buddhist era, which is 543 ahead"))
     .when(CELL.dt.year().is_between(*_HIJRI))
     .then(pl.lit("seems to have a year of the Hijri or Persian calendar"))
+    .when(CELL.dt.year() < _HIJRI[0])
+    .then(pl.lit("seems to have a mistyped year"))
 )
 
 _Gaps = Mapping[str, Sequence[int]]  # for each order, the days from the business date to a column's doubtful dates
+
+
+class _Written(NamedTuple):
+    local: pl.Series  # days, or times as the clock showed them
+    offset: pl.Series | None = None  # minutes east of UTC
+    zone: pl.Series | None = None  # a name such as BST
 
 
 class DateReader(TwoWayReader):
@@ -60,6 +74,8 @@ class DateReader(TwoWayReader):
     def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
         super().__init__(name, column, place, context)
         self._format = column.date_format or context.options.date_format
+        self._seconds: tuple[object, list[int]] | None = None  # with the `whole_file` that they were found in
+        self._short_years: set[int] = set()  # that were written with two digits
 
     def plain(self) -> tuple[pl.Expr, pl.Expr]:
         return _plain(self.place, self.column.kind, bool(self._format))
@@ -91,9 +107,12 @@ class DateReader(TwoWayReader):
         self._check_year_comes_last(texts, order, rows)
         days = self._days(texts, order)
         self._check_short_years_are_ours(texts, days, rows)
+        self._check_century(texts, days, rows)
+        self._check_serials(texts, days, rows)
         if rows.stored_as_number:
             self._check_none_swapped(texts, days, rows)
-        values = self._with_times(cells, days) if texts is not cells else self._moments(days)
+        times = _Written(days) if texts is cells else self._with_times(cells, days)
+        values = self._moments(times, rows)
 
         def why_not() -> pl.Expr:
             other = "mdy" if order == "dmy" else "dmy"
@@ -102,6 +121,10 @@ class DateReader(TwoWayReader):
             return (
                 pl.when(pl.lit(is_other_way))
                 .then(pl.lit(f"is written {_ORDERS[other]}, but the column's dates are read {_ORDERS[order]}"))
+                .when(pl.lit(times.local).is_not_null() & pl.lit(times.zone).is_not_null())
+                .then(
+                    pl.lit("names a time zone that is unknown or may mean two things; an offset such as +01:00 is read")
+                )
                 .when(pl.lit(days).is_not_null())
                 .then(pl.lit(f"is not a time that exists in {self.context.hints.timezone}"))
                 .otherwise(pl.lit("is not a date"))
@@ -175,8 +198,43 @@ class DateReader(TwoWayReader):
             if str(days[index].year) not in texts[index]:
                 complaint = "is ambiguous: its year may be of the Buddhist era."
                 engineer = f"If it means {days[index].year}, give the column a date_format."
-                number, wanted = rows.number(index), "it with years of four digits"
-                raise self.ambiguous("era", number, texts[index], complaint, None, wanted=wanted, engineer=engineer)
+                number = rows.number(index)
+                raise self.ambiguous("era", number, texts[index], complaint, None, wanted=_IN_FULL, engineer=engineer)
+
+    def _check_century(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
+        """15/03/48 is in 2048, but hardly in a column that reaches back to 1950."""
+        anchor, first, last = self.context.hints.business_date, days.min(), days.max()
+        if not (anchor and isinstance(first, date) and isinstance(last, date)):
+            return
+        if first.year >= 2000 and last.year <= anchor.year + 1:
+            return
+        years = evaluate(texts, pl.when(~CELL.str.contains("[0-9]{4}")).then(pl.lit(days).dt.year()))
+        self._short_years.update(years.drop_nulls().unique())
+        least, most = min(self._short_years, default=0), max(self._short_years, default=0)
+        if most > anchor.year + 1 and most - least > 50:
+            index = (years == (most if most in years else least)).arg_true()[0]
+            complaint = f"has an ambiguous century: the column's years would run from {least} to {most}."
+            raise self.ambiguous("", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
+
+    def _check_serials(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
+        """40926 is a spreadsheet's 18 January 2012, but in a file of September 2026 it is 040926 without its zero."""
+        anchor = self.context.hints.business_date
+        if not anchor or not (is_serial := (texts.str.len_bytes() == 5) & days.is_not_null()).any():
+            return
+
+        def is_near(some: pl.Series) -> bool:
+            return not some.null_count() and median(abs((day - anchor).days) for day in some) < 180
+
+        serials = texts.filter(is_serial).unique()
+        others = [serials.str.zfill(6).str.to_date(form, strict=False) for form in ("%d%m%y", "%m%d%y")]
+        others.append(serials.str.to_date("%y%j", strict=False))
+        if any(map(is_near, others)) and not is_near(days.filter(is_serial).unique()):
+            index = is_serial.arg_true()[0]
+            complaint = (
+                f"is ambiguous. As a spreadsheet's day number it is in {days[index].year}, but it may be a date "
+                "without separators that is near the file's own."
+            )
+            raise self.ambiguous("", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
 
     def _check_none_swapped(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
         """A spreadsheet of the other country takes 10/09 for 9 October, and leaves 14/09 as text."""
@@ -205,43 +263,76 @@ class DateReader(TwoWayReader):
             return pl.Series(texts.name, dtype=pl.Date).extend_constant(None, len(texts))
         return texts.replace_strict(distinct, pl.Series(days, dtype=pl.Date), default=None, return_dtype=pl.Date)
 
-    def _with_times(self, cells: pl.Series, days: pl.Series) -> pl.Series:
+    def _with_times(self, cells: pl.Series, days: pl.Series) -> _Written:
         parts = cells.str.extract_groups(_TIME).struct.unnest().with_columns(cell=cells, day=days)
-        read = parts.select(local=pl.col("day").cast(pl.Datetime("us")) + _since_midnight(), offset=_offset())
-        return self._moments(read["local"], read["offset"])
+        local = pl.col("day").cast(pl.Datetime("us")) + _since_midnight(self.column.kind == "timestamp")
+        return _Written(*parts.select(local.alias("local"), _offset().alias("offset"), "zone"))
 
-    def _moments(self, local: pl.Series, offset: pl.Series | None = None) -> pl.Series:
-        """Values of the column's type, from times as they were written and their minutes east of UTC."""
+    def _moments(self, times: _Written, rows: Selection) -> pl.Series:
+        """Give values of the column's type."""
+        local, zone = times.local, self.context.hints.timezone
         if local.dtype == self.dtype:
             return local
-        zone = self.context.hints.timezone
         written = CELL.cast(pl.Datetime("us"))
-        minutes = pl.lit(offset, pl.Int64)
+        minutes = pl.lit(times.offset, pl.Int64)
         exact = (written - pl.duration(minutes=minutes)).dt.replace_time_zone("UTC")
         if self.column.kind == "date":
             # A system that keeps UTC sends London's summer midnight as 23:00Z on the day before.
             is_instant = (minutes == 0) & (written != written.dt.truncate("1d"))
             day = pl.when(is_instant).then(exact.dt.convert_time_zone(zone).dt.date()).otherwise(written.dt.date())
             return evaluate(local, day)
-        zoned = written.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-        return evaluate(local, pl.coalesce(exact, zoned.dt.convert_time_zone("UTC")))
+        # The few times that are skipped or repeated get a second look.
+        zoned = written.dt.replace_time_zone(zone, ambiguous="null", non_existent="null").dt.convert_time_zone("UTC")
+        values = evaluate(local, pl.coalesce(exact, zoned))
+        if values.null_count() > local.null_count():
+            is_second = pl.lit(_cell_ids(rows)).is_in(self._second_time_round())
+            which = pl.when(is_second).then(pl.lit("latest")).otherwise(pl.lit("earliest"))
+            zoned = written.dt.replace_time_zone(zone, ambiguous=which, non_existent="null").dt.convert_time_zone("UTC")
+            values = evaluate(local, pl.coalesce(exact, zoned))
+        if times.zone is not None and times.zone.count():
+            named = pl.when(pl.lit(times.zone).is_not_null()).then(by_zone_name(written, times.zone, zone))
+            values = evaluate(local, pl.coalesce(exact, named.otherwise(pl.lit(values))))
+        return values
 
-    def _formatted(self, cells: pl.Series, rows: Selection, pattern: str) -> pl.Series:
+    def _second_time_round(self) -> list[int]:
+        """Find the cells, in the whole file, whose times came after the clocks went back."""
+        if self._seconds is None or self._seconds[0] is not self.whole_file:
+            parts = []
+            for rows in self.whole_file():
+                cells = self.clean(rows.column(self.place))
+                times = self._with_times(cells, self._days(_day_texts(cells), self.way_for(cells, rows)))
+                local = self._by_format(cells).fill_null(times.local) if self._format else times.local
+                parts.append(pl.DataFrame({"id": _cell_ids(rows), "local": local}).drop_nulls())
+            ids = []
+            if parts:
+                found = pl.concat(parts)
+                ids = found["id"].gather(second_time_round(found["local"], self.context.hints.timezone)).to_list()
+            self._seconds = self.whole_file, ids
+        return self._seconds[1]
+
+    def _by_format(self, cells: pl.Series) -> pl.Series:
+        """Read by the column's format. A time with an offset comes in UTC."""
+        pattern = self._format or ""
         try:
             read = cells.str.to_datetime(pattern.replace(".%f", "%.f"), time_unit="us", strict=False)
         except pl.exceptions.PolarsError as error:
             raise UsageError(f'The date_format "{pattern}" cannot be used: {first_line(error)}') from None
-        read = evaluate(read, pl.when(CELL.dt.year() >= 1000).then(CELL))
-        has_offset = "z" in pattern
-        values = self._moments(
-            read.dt.replace_time_zone(None), pl.zeros(len(read), pl.Int64, eager=True) if has_offset else None
-        )
+        return evaluate(read, pl.when(CELL.dt.year() >= 1000).then(CELL)).dt.replace_time_zone(None)
+
+    def _formatted(self, cells: pl.Series, rows: Selection, pattern: str) -> pl.Series:
+        offset = pl.zeros(len(cells), pl.Int64, eager=True) if "z" in pattern else None
+        values = self._moments(_Written(self._by_format(cells), offset), rows)
         if rows.stored_as_number is None and (self.context.grid.delimiter or self.context.options.is_fixed_width):
             return values
         # A format that knows dates hands them over in ISO form, however they were shown.
         stored = evaluate(cells, pl.when(CELL.str.contains(f"^{_ISO_DAY}")).then(CELL))
-        moments = self._with_times(stored, self._days(_day_texts(stored), "ymd"))
+        moments = self._moments(self._with_times(stored, self._days(_day_texts(stored), "ymd")), rows)
         return moments.fill_null(values) if rows.stored_as_number else values.fill_null(moments)
+
+
+def _cell_ids(rows: Selection) -> pl.Series:
+    """Number a column's cells through the file. A row of a cross-tab gives several."""
+    return evaluate(rows.numbers, CELL.cast(pl.Int64) * (1 << 16) + pl.int_range(pl.len()).over(CELL))
 
 
 def _at_business_date(gaps: _Gaps) -> str | None:
@@ -284,19 +375,20 @@ def _day_texts(cells: pl.Series) -> pl.Series:
     return evaluate(cells, CELL.str.replace(_TIME, "").str.replace(f"{_SERIAL_WITH_TIME}|{_DAY_WITH_ZONE}", "$1$3"))
 
 
-def _since_midnight() -> pl.Expr:
+def _since_midnight(of_instant: bool) -> pl.Expr:
     """From the parts of _TIME. Null for an hour that no clock shows."""
     hour, half = pl.col("hour").cast(pl.Int64), pl.col("half").str.to_lowercase()
+    minute = pl.col("minute").cast(pl.Int64)
+    seconds = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
     hours = (
         pl.when(half.is_null() | (hour > 12) & (half == "p"))
-        .then(pl.when(hour < 24).then(hour))
+        .then(pl.when((hour < 24) | (hour == 24) & (minute + seconds == 0)).then(hour))
         .when(hour <= 12)
         .then(hour % 12 + 12 * (half == "p").cast(pl.Int64))
     )
-    seconds = pl.col("second").str.replace(",", ".", literal=True).cast(pl.Float64).fill_null(0)
-    clock = (hours * 60 + pl.col("minute").cast(pl.Int64)) * _MICROSECONDS_A_MINUTE + (seconds * 1e6 + 1e-4).cast(
-        pl.Int64
-    )
+    clock = (hours * 60 + minute) * _MICROSECONDS_A_MINUTE + (seconds * 1e6 + 1e-4).cast(pl.Int64)
+    if not of_instant:
+        clock = clock.clip(upper_bound=24 * 60 * _MICROSECONDS_A_MINUTE - 1)  # as a date, 24:00 is the day that it ends
     of_a_day = ("0." + CELL.str.extract(_SERIAL_WITH_TIME, 2)).cast(pl.Float64).fill_null(0)
     serial = (of_a_day * 86_400).round().cast(pl.Int64) * 1_000_000
     return pl.when(hour.is_null()).then(serial).otherwise(clock).cast(pl.Duration("us"))
@@ -308,4 +400,4 @@ def _offset() -> pl.Expr:
         pl.Int64, strict=False
     ).fill_null(0)
     signed = pl.when(text.str.starts_with("-")).then(-minutes).otherwise(minutes)
-    return pl.coalesce(signed, pl.when(pl.col("zone").is_not_null()).then(0))
+    return pl.coalesce(signed, pl.when(pl.col("utc").is_not_null()).then(0))
