@@ -58,6 +58,12 @@ class Parsed:
         complaints = None if self.complaints is None else taken(self.complaints, which)
         return Parsed(values if self.cells is self.values else taken(self.cells, which), values, complaints)
 
+    def refusing(self, which: pl.Series, why: str) -> "Parsed":
+        """Make some cells bad. One that is bad already keeps its complaint."""
+        said = evaluate(which, pl.when(CELL).then(pl.lit(why)))
+        values = evaluate(self.values, pl.when(pl.lit(said).is_null()).then(CELL))
+        return Parsed(self.cells, values, said if self.complaints is None else self.complaints.fill_null(said))
+
     @classmethod
     def joined(cls, parts: Sequence["Parsed"]) -> "Parsed":
         complaints = None

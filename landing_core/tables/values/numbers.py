@@ -25,6 +25,10 @@ _RESPELT = {
 _TO_RESPELL = f"[{''.join(_RESPELT)}]"
 _EXPONENT = r"[eE][+-]?[0-9]{1,3}"
 _LEDGER_SIDE = r"(?i:CR|DR)"
+_PERCENTAGE = r"[0-9]\s*%"
+_FRACTION = r"^[-−+(]?(?:1(?:[.,][0-9]*)?|0?[.,]0*[1-9][0-9]*)[-)]?$"  # under 2, and not 0
+# R is not among the currencies, since outside a column of amounts R1 is a reference.
+_RAND = r"^([-−(]?)R(\s?-?(?:[1-9][0-9.,\s]*|0(?:[.,][0-9]+)?)[-)]?)$"
 
 
 @cache
@@ -53,6 +57,8 @@ class NumberReader(TwoWayReader):
     def __init__(self, name: str, column: Column, place: int, context: Context) -> None:
         super().__init__(name, column, place, context)
         self._currency: str | None = None
+        self._has_percent: bool | None = None  # anywhere in the column
+        self._places = self.column.size[1] if column.kind == "decimal" else 0 if column.kind == "integer" else 20
 
     def plain(self) -> tuple[pl.Expr, pl.Expr]:
         mark = self.way or self.context.options.decimal_mark
@@ -62,6 +68,11 @@ class NumberReader(TwoWayReader):
         cells = super().clean(cells)
         if cells.str.contains(_TO_RESPELL).any():
             cells = cells.str.replace_many(_RESPELT).str.strip_chars()
+        if self.column.kind != "integer" and cells.str.contains(_RAND).any():
+            cells = cells.str.replace(_RAND, "${1}ZAR$2")
+        return cells
+
+    def _without_unit(self, cells: pl.Series) -> pl.Series:
         if unit := self.column.unit:
             cells = cells.str.replace(rf"(?i)([0-9.,)-])\s*{pl.escape_regex(unit)}(\)?)$", "${1}${2}")
         return cells
@@ -74,6 +85,32 @@ class NumberReader(TwoWayReader):
                 self.proved = self.way
 
     def parse(self, cells: pl.Series, rows: Selection) -> Parsed:
+        parsed = self._parse(self._without_unit(cells), rows)
+        if self.column.unit == "%" and (is_bare := cells.str.contains(_FRACTION)).any() and self._shows_percent(cells):
+            parsed = parsed.refusing(is_bare, "has no % where others have, so it may be a fraction or a percentage")
+        if (is_padded := self._against_pinned_mark(parsed.cells, rows)) is not None:
+            why = "has three digits after its mark, beside numbers with none, so it may be in thousands"
+            parsed = parsed.refusing(is_padded, why)
+        return parsed
+
+    def _shows_percent(self, cells: pl.Series) -> bool:
+        if self._has_percent is None:
+            columns = (rows.column(self.place) for rows in self.whole_file())
+            self._has_percent = any(one.str.contains(_PERCENTAGE).any() for one in columns)
+        return self._has_percent or cells.str.contains(_PERCENTAGE).any()
+
+    def _against_pinned_mark(self, cells: pl.Series, rows: Selection) -> pl.Series | None:
+        """Mark 1,200 beside 750: whoever pads 1,2 to more places than the column has would write 750,000."""
+        options = self.context.options
+        if not options.decimal_mark or self._places >= 3 or self.name not in options.columns:
+            return None
+        is_padded = cells.str.contains(f"[0-9][{options.decimal_mark}][0-9]{{2}}0(?:$|[^0-9])")
+        if not is_padded.any() or not cells.str.contains("^[^0-9]*[1-9][0-9]{0,2}[^0-9]*$").any():
+            return None
+        evidence = self.weigh(cells, rows)
+        return is_padded if evidence.doubts and not evidence.votes[options.decimal_mark] else None
+
+    def _parse(self, cells: pl.Series, rows: Selection) -> Parsed:
         mark = self.way_for(cells, rows)
         digits = _digits(cells, mark)
         if mark == "," and rows.stored_as_number:
@@ -100,6 +137,7 @@ class NumberReader(TwoWayReader):
         return complain(cells, values, why)
 
     def weigh(self, cells: pl.Series, rows: Selection) -> Evidence:
+        cells = self._without_unit(cells)
         evidence = _weigh(cells)
         # Finding out which cells are stored as numbers means reading a workbook again, so do it only if it matters.
         if rows.stored_as_number and ((not evidence.verdict and evidence.doubts) or cells.str.contains(",").any()):
@@ -107,9 +145,13 @@ class NumberReader(TwoWayReader):
         return evidence
 
     def from_outside(self, doubts: Sequence[str]) -> str | None:
-        # Those who write decimal commas do not part their cells with commas, and a count has no decimals.
-        is_count = self.column.kind == "integer" and self.context.grid.delimiter == ","
-        return "." if is_count and all("," in doubt for doubt in doubts) else None
+        # Those who write decimal commas seldom part their cells with commas, and the type must speak against it too.
+        if self.context.grid.delimiter != "," or not all("," in doubt for doubt in doubts):
+            return None
+        too_fine = (
+            self._places < 3 and not self.column.round and any(re.search(",[0-9]{2}[1-9]", one) for one in doubts)
+        )
+        return "." if self.column.kind == "integer" or too_fine else None
 
     def question(self, cell: str) -> tuple[str, str]:
         mark = "." if "." in cell else ","
@@ -185,7 +227,8 @@ def _plain(
         return rounded(cells, dtype) if is_rounded else cells.cast(dtype, strict=False)
 
     ending = f"(?: ?{pl.escape_regex(unit)})?" if unit else ""
-    return plain_when(place, [number + ending for number in numbers], convert)
+    values, is_plain = plain_when(place, [number + ending for number in numbers], convert)
+    return values, is_plain & ~pl.col(str(place)).str.contains(_FRACTION).any() if unit == "%" else is_plain
 
 
 def rounded(numbers: pl.Expr, dtype: pl.DataType) -> pl.Expr:

@@ -4,6 +4,7 @@ from datetime import date
 
 import pytest
 
+from landing_core.formats.readers import csv as delimited
 from landing_core.tables.table import Hints
 from tests.landing_core.tables.reading import column, read, rows, stop, values
 
@@ -149,3 +150,10 @@ def test_short_years_that_keep_together_are_read():
     assert values("date", "15/03/51", "14/09/26") == ["1951-03-15", "2026-09-14"]
     assert values("date", "15/03/98", "14/09/31") == ["1998-03-15", "2031-09-14"]
     assert values("date", "15/03/1950", "14/09/48") == ["1950-03-15", "2048-09-14"]
+
+
+def test_the_repeated_hour_is_told_across_batches(monkeypatch):
+    monkeypatch.setattr(delimited, "EDGE", 128)
+    monkeypatch.setattr(delimited, "BLOCK", 256)
+    times = " ".join(f"0{hour}:{minute:02}" for hour in (0, 1, 1, 2) for minute in range(60))
+    assert in_utc(times).split() == [f"{hour:02}:{minute:02}" for hour in (23, 0, 1, 2) for minute in range(60)]

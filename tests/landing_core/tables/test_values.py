@@ -357,3 +357,42 @@ def test_one_date_that_falls_on_the_business_date_by_chance_settles_nothing():
     nearer = ("03/04/2026", "03/11/2026", "03/12/2026")
     assert values("date", *nearer, hints=Hints(day))[0] == "2026-03-04"
     assert stop(*column("date", *nearer), hints=Hints(day, "dmy")).code == "date_order"
+
+
+PERCENT = {"type": "decimal(8,3)", "unit": "%"}
+
+
+@pytest.mark.parametrize("bare", ["0.07", "-0.5", "1", "1.25"])
+def test_a_bare_fraction_among_percentages_is_refused(bare):
+    [problem] = stop(*column(PERCENT, "12.5%", bare, "20%")).rows
+    assert problem.row == 3
+    assert "fraction" in problem.message
+
+
+def test_bare_percentages_are_read():
+    assert values(PERCENT, "12.5%", "7", "0", "0.5%") == ["12.500", "7.000", "0.000", "0.500"]
+    assert values(PERCENT, "12.5", "0.07") == ["12.500", "0.070"]
+
+
+def test_thousands_are_not_taken_for_the_decimals_of_a_pinned_mark():
+    assert "thousands" in stop(*column(MONEY, "1,200", "2,500", "750"), decimal_mark=",").fact
+    assert values(MONEY, "1,200", "750,000", "0", decimal_mark=",") == ["1.20", "750.00", "0.00"]
+    assert values(MONEY, "1,200", "2,5", "750", decimal_mark=",") == ["1.20", "2.50", "750.00"]
+    assert values(MONEY, "1.200", "750", decimal_mark=",") == ["1200.00", "750.00"]
+    assert values("decimal(8,3)", "1,200", "750", decimal_mark=",") == ["1.200", "750.000"]
+
+
+def test_a_comma_between_commas_is_for_thousands_if_decimals_would_not_fit():
+    content = 'id,n\na,"1,204"\nb,"2,500"\n'
+    assert rows(content, {"id": "text", "n": MONEY}) == [["a", "1204.00"], ["b", "2500.00"]]
+    for fits in ("decimal(12,3)", "float", {"type": MONEY, "round": True}):
+        assert stop(content, {"id": "text", "n": fits}).code == "decimal_mark"
+    assert stop('id,n\nb,"2,500"\n', {"id": "text", "n": MONEY}).code == "decimal_mark"
+
+
+def test_rand_are_read_in_a_column_of_amounts():
+    written = ("R1 204.50", "R 3.00", "-R250", "(R0.50)", "R-1.50", "ZAR 2.00")
+    assert values(MONEY, *written) == ["1204.50", "3.00", "-250.00", "-0.50", "-1.50", "2.00"]
+    assert "another currency" in stop(*column(MONEY, "R1.50", "$2.50")).fact
+    assert "is not a number" in stop(*column(MONEY, "R001")).fact
+    assert "is not a whole number" in stop(*column("integer", "R1")).fact
