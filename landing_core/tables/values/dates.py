@@ -214,7 +214,7 @@ class DateReader(TwoWayReader):
         if most > anchor.year + 1 and most - least > 50:
             index = (years == (most if most in years else least)).arg_true()[0]
             complaint = f"has an ambiguous century: the column's years would run from {least} to {most}."
-            raise self.ambiguous("", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
+            raise self.ambiguous("ambiguous", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
 
     def _check_serials(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
         """40926 is a spreadsheet's 18 January 2012, but in a file of September 2026 it is 040926 without its zero."""
@@ -234,7 +234,7 @@ class DateReader(TwoWayReader):
                 f"is ambiguous. As a spreadsheet's day number it is in {days[index].year}, but it may be a date "
                 "without separators that is near the file's own."
             )
-            raise self.ambiguous("", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
+            raise self.ambiguous("ambiguous", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
 
     def _check_none_swapped(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
         """A spreadsheet of the other country takes 10/09 for 9 October, and leaves 14/09 as text."""
