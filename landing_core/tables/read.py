@@ -82,7 +82,7 @@ def read_sheets(
 
     spool, bad = output.spool, output.bad
     for key in unique:
-        spool.drop_repeats(key, bad, options.stored_columns)
+        spool.drop_repeats(key, bad, options.stored_columns, hints.timezone)
     if bad.count and (options.bad_rows == "reject" or not spool.row_count):
         raise bad_rows_problem(bad, spool.row_count + output.unspooled + bad.count, options)
     for reader in readers:

@@ -15,6 +15,7 @@ from landing_core.formats.stacking import work_out
 from landing_core.tables.bad_rows import BadRows
 from landing_core.tables.selection import Selection
 from landing_core.tables.table import load_piece
+from landing_core.tables.values.clocks import comes_twice
 
 CELLS_IN_MEMORY = 11_000_000
 
@@ -66,7 +67,7 @@ class Spool:
         facts = sorted((key, total) for key, total in sums.items() if total)
         return hashlib.sha256(repr((self.row_count, facts)).encode()).hexdigest()
 
-    def drop_repeats(self, key: Sequence[str], bad: BadRows, stored: Collection[str]) -> None:
+    def drop_repeats(self, key: Sequence[str], bad: BadRows, stored: Collection[str], zone: str) -> None:
         """Keep only the first row with each key. Hashes find the candidates in little memory, and values decide."""
         if not self.pieces:
             return
@@ -93,8 +94,12 @@ class Spool:
             is_repeat = rows["_row"].is_in(own["_row"].implode())
             dropped = rows.filter(is_repeat)
             shown = dropped.head(bad.room).drop("_row", "_rescued").cast(pl.String).iter_rows(named=True)
-            for line, first, cells in zip(own["line"], own["first"], shown, strict=False):
+            times = (dropped[name].head(bad.room) for name in key if dropped[name].dtype == pl.Datetime)
+            twice = [comes_twice(one.dt.convert_time_zone(zone).dt.replace_time_zone(None), zone) for one in times]
+            for index, (line, first, cells) in enumerate(zip(own["line"], own["first"], shown, strict=False)):
                 complaint = f"is a duplicate of {bad.where(first)}, but must be unique"
+                if any(marks[index] for marks in twice):
+                    complaint += f" (the clocks in {zone} repeat that hour, and an offset would tell the two apart)"
                 kept = [cell for name, cell in cells.items() if name in stored]
                 bad.add(line, listed(key), ", ".join(cells[name] for name in key), complaint, kept)
             self._sums.subtract(_sums(dropped))

@@ -157,3 +157,9 @@ def test_the_repeated_hour_is_told_across_batches(monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 256)
     times = " ".join(f"0{hour}:{minute:02}" for hour in (0, 1, 1, 2) for minute in range(60))
     assert in_utc(times).split() == [f"{hour:02}:{minute:02}" for hour in (23, 0, 1, 2) for minute in range(60)]
+
+
+def test_a_key_that_repeats_with_the_clocks_says_so():
+    twice = column("timestamp", "25/10/2026 01:30", "25/10/2026 01:30", "24/10/2026 01:30", "24/10/2026 01:30")
+    problems = stop(*twice, hints=LONDON, key=["value"]).rows
+    assert ["clocks" in problem.message for problem in problems] == [True, False]
