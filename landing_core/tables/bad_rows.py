@@ -17,6 +17,7 @@ _WITHHELD = "…"
 NOT_THE_SUM = "does not add up"  # said of a cross-tab's row
 NOT_DATA = "is not data"
 HEADS_A_GROUP = "looks like the total of the rows beneath it"
+ADDS_UP_OTHERS = "looks like a total of the rows beside it"
 ITS_TEXT = "\ufdd1"  # in a complaint, it stands for the row's cells; it is set aside never to be a character
 
 

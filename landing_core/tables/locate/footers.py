@@ -17,13 +17,14 @@ from landing_core.base.wording import quoted
 from landing_core.formats.columns import Matcher
 from landing_core.formats.grid import Grid, Row
 from landing_core.tables.account import Omission
-from landing_core.tables.bad_rows import HEADS_A_GROUP, ITS_TEXT, NOT_DATA
+from landing_core.tables.bad_rows import ADDS_UP_OTHERS, HEADS_A_GROUP, ITS_TEXT, NOT_DATA
 from landing_core.tables.locate import labels
 from landing_core.tables.locate.group_totals import ExpectedTotals, GroupTotals, needed_by
 from landing_core.tables.locate.header import Header
+from landing_core.tables.locate.marked_totals import Found, Rows, are_of_a_series
 from landing_core.tables.locate.screen import Screen, Screened, Suspect
-from landing_core.tables.locate.totals import Figures, Tally, Totals, as_number, digits, sum_their_neighbours
-from landing_core.tables.selection import Selection, is_true
+from landing_core.tables.locate.totals import Figures, Tally, Totals, as_number, digits
+from landing_core.tables.selection import Selection
 from landing_core.tables.values.base import ColumnReader, Parsed, nulls
 
 
@@ -32,7 +33,7 @@ class Doubt(Enum):
 
     ODD = f"{NOT_DATA}: {ITS_TEXT} looks like a heading, a note or a wrong total"
     BELOW = f"{NOT_DATA}: {ITS_TEXT} stands below the table, like a breakdown of its total or a second table"
-    SUM = f"{NOT_DATA}: {ITS_TEXT} looks like a total of the rows beside it"
+    SUM = f"{NOT_DATA}: {ITS_TEXT} {ADDS_UP_OTHERS}"
     HEAD = f"{NOT_DATA}: {ITS_TEXT} {HEADS_A_GROUP}"
 
 
@@ -61,11 +62,11 @@ class RowClassifier:
         self._may_have_notes = self._may_have_totals and not grid.has_names
         self._is_all_data = grid.is_all_data or bool(options.record_type)
         self.totals = Totals(self._screen.numbers)
-        figures = [one.place for one in self._screen.numbers if self._may_have_totals]
         self._words = [one for one in readers if not one.column.is_number]
-        self._group_totals = GroupTotals(grid.top[header.index + 1 :], [one.place for one in self._words], figures)
+        self._may_have_groups = self._may_have_totals and bool(self._words and self._screen.numbers)
+        self._group_totals = GroupTotals()
         # A `where` against the rows that lack a required cell can mean only totals.
-        tested = needed_by(options.where) if figures else []
+        tested = needed_by(options.where) if self._may_have_groups else []
         marking = (one for one in self._words if one.name in tested and one.column.required and not one.column.fill)
         self._expected = next((ExpectedTotals(one.name) for one in marking), None)
         self._headings: list[str] = []
@@ -79,19 +80,23 @@ class RowClassifier:
         """Rows that are `is_even` have no odd text, bad cell or odd width. A total may repeat one of the `headings`."""
         columns = dict(zip(self._readers, parsed, strict=True))
         if not len(rows):
-            self._heads_of_groups(rows, columns)  # those of earlier batches are checked with the last
+            self._totals_of_groups(rows, columns, False)  # those of earlier batches are checked with the last
         if self._is_all_data or not len(rows):
             return self._all_data(rows, columns)
         is_plain = is_even and not self._other_table and not self._screen.is_needed(rows, columns, self.totals.so_far)
-        heads = self._heads_of_groups(rows, columns) if is_plain else []
-        if is_plain and not heads:
+        are_likely = self._may_have_groups and self._group_totals.are_likely(self._rows(rows, columns))
+        found = self._totals_of_groups(rows, columns, are_likely) if is_plain else Found()
+        if is_plain and not found.indexes:
             return self._all_data(rows, columns)
         self._headings = [*self._headings[-8:], *(text for one in headings for text in one.column(0))]
         screened = self._screen.run(rows, columns)
-        is_data = ~screened.is_blank & ~screened.is_suspect
         numbers = self._numbers(columns)
-        if heads := heads or self._heads_of_groups(rows, columns, screened):
-            is_data.scatter(heads, False)  # for the sums, so that a grand total is checked against the rows alone
+        found = found if is_plain else self._totals_of_groups(rows, columns, are_likely, screened)
+        heads, sums_of_rows = found.heads, {*found.sums}
+        if found.indexes:
+            screened.is_suspect.scatter(found.indexes, True)
+        is_data = ~screened.is_blank & ~screened.is_suspect  # so that a grand total is checked against the rows alone
+        if heads:
             screened.is_suspect.scatter(heads, False)
         self.totals.start_batch(numbers)
         indexes = screened.is_suspect.arg_true().extend_constant(len(rows) - 1, 1)
@@ -103,7 +108,15 @@ class RowClassifier:
         last_odd, balances = None, []
         for nth, row in enumerate(screened.suspects(numbers)):
             row.is_set_apart |= last_odd == row.index - 1
-            verdict = self._judge(row, base.plus(counts[nth], {name: running[nth] for name, running in sums.items()}))
+            above = base.plus(counts[nth], {name: running[nth] for name, running in sums.items()})
+            unchecked = found.totals.get(row.index)
+            verdict = None if unchecked == [] else self._judge(row, above)
+            if unchecked is not None and not isinstance(verdict, Omission):
+                stated = {name: row.figures[name] for name in unchecked}
+                self.totals.claim(row.number, row.index, above, stated, adds_up=False, is_grand=False)
+                verdict = Omission.TOTAL
+            elif row.index in sums_of_rows and not isinstance(verdict, Omission):
+                verdict = Doubt.SUM
             if self._may_have_totals and row.figures and re.search(labels.IS_BALANCE, row.label or ""):
                 balances.append((row, verdict))
             verdicts[verdict].append(row.index)
@@ -111,7 +124,7 @@ class RowClassifier:
             self._has_bare_rows |= verdict is None and row.is_bare
             if verdict is None and not row.label and any(row.figures.values()):
                 self._gaps_of_data.add(row.gaps)
-            base = base if isinstance(verdict, Omission) else base.plus(1, row.figures)
+            base = base if isinstance(verdict, Omission) or verdict is Doubt.SUM else base.plus(1, row.figures)
         self.totals.so_far = base.plus(counts[-1], {name: running[-1] for name, running in sums.items()})
 
         if doubted := {*self._doubtful_balances(balances)}:
@@ -126,12 +139,6 @@ class RowClassifier:
             is_data.scatter(verdicts[why], True)
             if why:
                 doubts.scatter(verdicts[why], why.value)
-        for reader in self._readers if self._may_have_totals and numbers else ():
-            is_all = columns[reader].cells.str.contains(labels.IS_ALL) if reader.column.kind == "text" else None
-            if is_all is not None and (is_all := is_true(is_all) & is_data).any():
-                figures = [values.filter(is_data) for values in numbers.values()]
-                if sum_their_neighbours(is_all.filter(is_data), figures, rows.batch.is_last):
-                    doubts.scatter((is_all & doubts.is_null()).arg_true(), Doubt.SUM.value)
         has_doubts = doubts.null_count() < len(rows)
         return Sifted(
             is_data, doubts if has_doubts else None, {Omission.BLANK: screened.is_blank.arg_true(), **left_out}
@@ -140,19 +147,29 @@ class RowClassifier:
     def _numbers(self, columns: Columns) -> dict[str, pl.Series]:
         return {str(reader.place): as_number(columns[reader].values) for reader in self._screen.numbers}
 
-    def _heads_of_groups(self, rows: Selection, columns: Columns, screened: Screened | None = None) -> list[int]:
-        if not (self._expected or (self._group_totals.are_likely and len(rows))):
-            return []
-        words, figures = {one.name: columns[one].cells for one in self._words}, self._numbers(columns)
+    def _rows(self, rows: Selection, columns: Columns) -> Rows:
+        numbers = {str(reader.place): columns[reader].values for reader in self._screen.numbers}
+        return Rows([columns[one].cells for one in self._words], numbers, self.totals.so_far.cents, rows.batch.is_last)
+
+    def _totals_of_groups(
+        self, rows: Selection, columns: Columns, are_likely: bool, screened: Screened | None = None
+    ) -> Found:
+        found, expected, indexes = Found(), self._expected, None
+        if screened and self._may_have_groups:
+            texts = [nth for nth, one in enumerate(self._words) if one.column.kind == "text"]
+            found = self._group_totals.labelled(self._rows(rows, columns), texts, screened.starts_with_a_label)
+        if not (expected or are_likely):
+            return found
         if screened:
-            indexes = (~screened.is_blank & ~(screened.is_suspect & screened.has_label)).arg_true()
-            words = {name: one[indexes] for name, one in words.items()}
-            figures, rows = {name: one[indexes] for name, one in figures.items()}, rows.take(indexes)
-        expected, cents = self._expected, self.totals.so_far.cents
-        found = expected.among(rows.numbers, words, figures, cents, rows.batch.is_last) if expected else []
-        if self._group_totals.are_likely and len(rows) and not (expected and words[expected.column].null_count()):
-            found = self._group_totals.among(list(words.values()), figures, cents, rows.batch.is_last)
-        return indexes.gather(found).to_list() if screened else found
+            is_other = ~screened.is_blank & ~(screened.is_suspect & screened.has_label)
+            indexes = (is_other.scatter(found.indexes, False) if found.indexes else is_other).arg_true()
+            rows, columns = rows.take(indexes), {reader: parsed.take(indexes) for reader, parsed in columns.items()}
+        some, words, more = self._rows(rows, columns), {one.name: columns[one].cells for one in self._words}, Found()
+        if expected:
+            more.heads = expected.among(rows.numbers, words, self._numbers(columns), some.cents, some.is_last)
+        if are_likely and len(rows) and not (expected and words[expected.column].null_count()):
+            more = self._group_totals.unlabelled(some)
+        return more if indexes is None else found.plus(more, indexes)
 
     def _doubtful_balances(self, lines: Sequence[tuple[Suspect, Verdict]]) -> list[int]:
         """A ledger's one opening balance is its first entry. With a closing one beside it, neither is."""
@@ -271,6 +288,8 @@ class RowClassifier:
         else:
             is_last_sum = row.is_bare and row.is_at_end and (bool(summed) or (adds_up and row.lacks_reference))
             is_total = is_unlike and ((adds_up and is_telling) or is_last_sum)
+        if is_total and leads and any(are_of_a_series(a or "", b or "") for a, b in self._texts_and_above(row)):
+            return Doubt.SUM if summed else None  # a supplier may be named Total, and a total may have a line's code
         if is_total and (is_telling or not row.has_own_id) and (figures or not self._misstates_a_sum(row, above)):
             is_grand = bool(re.search(labels.IS_GRAND_TOTAL, label))
             # A group of one row often has no subtotal, so the next one may add up only the last of the rows above it.
@@ -294,6 +313,11 @@ class RowClassifier:
             is_odd = (is_sum or is_too_large) if row.is_at_end else summed and adds_up and is_telling
             is_doubtful = bool(is_odd) and (row.word_count <= 1 or row.is_stranger)
         return Doubt.ODD if is_doubtful else None
+
+    def _texts_and_above(self, row: Suspect) -> list[tuple[str | None, str | None]]:
+        """Pair each text that no row of data has with the one above it."""
+        places = (one.place for one in self._words if one.column.kind == "text" and row.word_count)
+        return [(row.cells[place], row.before()[place]) for place in places if not row.is_familiar(place)]
 
     def _compare(self, figures: Figures, above: Tally) -> tuple[bool, list[str]]:
         """Tell whether figures add up some rows above, and which of them are the sums of several."""

@@ -16,7 +16,7 @@ from landing_core.tables.values.base import PADDING
 _CONTINUED = r"(?i)[\s,-]*\((?:continued|cont'?d?\.?)\)$|\s+- continued$"
 _NO_HEADING = "|".join(
     (
-        labels.IS_TOTAL.replace("(?i)", "(?i:") + ")",
+        labels.IS_TOTAL,
         labels.ROW_COUNT,
         labels.RULE,
         labels.CUT_SHORT,

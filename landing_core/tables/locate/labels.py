@@ -29,12 +29,14 @@ MAY_BE_TOTAL = (
 )
 # "Total for Leeds" is a label, "Total Leeds" may be one, and "Total Ltd" is a customer.
 IS_TOTAL = (
-    rf"(?i)^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
-    r"(?:\W*$|\s*[:(]| (?:for|für|по|of|all|amount|value|due|net|gross|sum|général|general|generale)\b)"
+    rf"(?i:^\W{{0,4}}(?:(?:report|overall|page|net) )?(?:{_TOTAL})"
+    r"(?:\W*$|\s*[:(]| (?:for|für|по|of|all|amount|value|due|net|gross|sum|général|general|generale)\b))"
 )
 # What stands before or after the word: the group that is added up, or the rest of a company's name.
 TOTAL_OF = rf"(?i)^\W{{0,4}}(?:{_TOTAL})\W+(?P<after>.+?):?$|^(?P<before>.+?)\W+(?:{_TOTAL}|ergebnis)[ :*]{{0,4}}$"
-ENDS_IN_TOTAL = rf"(?i)\W(?:{_TOTAL})[ :*]{{0,4}}$"
+STARTS_WITH_TOTAL = rf"(?i:^(?:{_TOTAL})\W)"
+IS_RESULT = rf"(?i:^(?:{_SAP_TOTAL})$)"
+ENDS_IN_TOTAL = rf"(?i:\W(?:{_TOTAL})[ :*]{{0,4}}$)"
 # "All" and "All depots" may be a total or a category like any other, so only their figures can tell.
 IS_ALL = (
     r"(?i:^\W?(?:all|overall|combined|consolidated|alle|tous|toutes|todos|todas|tutti|ensemble)(?: [a-z]+[sn])?\W?$)"
@@ -65,6 +67,7 @@ LISTS_ACCOUNTS = (
 IS_BREAKDOWN = rf"(?i)^{_BREAKDOWN}$"
 IS_AVERAGE = rf"(?i)^\W{{0,4}}(?:{_AVERAGE})\W*$"
 
+GROUP_COUNT = r"^\(?(?:1 [a-z]+|[0-9]+ [a-z]+(?:s|en|\(s\)))\)?$"  # 3 invoices
 ROW_COUNT = (
     rf"(?i:^\W{{0,9}}(?:(?:total |number of |no\.? of ){_ROWS}|(?:total )?{_ROWS}[ _]?count|rows|records|count|anzahl"
     r"|trailer|trl|footer|eof)(?:[ :=]+[0-9]|\W*$)"

@@ -15,6 +15,7 @@ from landing_core.tables.locate.totals import Figures, Tally
 from landing_core.tables.selection import Selection, is_true
 from landing_core.tables.values.base import ColumnReader, Parsed, trimmed
 
+_HEAD = 8
 _FOOT = 40  # the last rows, where a total may bear any label
 _LONGEST_LABEL = 500
 _GROUP = 200  # how far above a subtotal its group's name is sought
@@ -107,6 +108,11 @@ class Screened:
     def has_label(self) -> pl.Series:
         """Mark the rows that are labelled as totals. "Total Fuels Ltd" is a name."""
         return is_true(~self._traits["label"].str.contains(labels.IS_COMPANY))
+
+    @property
+    def starts_with_a_label(self) -> bool:
+        """Tell whether one of the first rows may be labelled as a total, and is not the last."""
+        return self._traits["label"].head(-1).head(_HEAD).count() > 0
 
     def suspects(self, numbers: Mapping[str, pl.Series]) -> Iterator[Suspect]:
         indexes = self.is_suspect.arg_true()

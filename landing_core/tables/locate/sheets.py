@@ -38,7 +38,7 @@ _WIDE = 4
 _NOT_DATA = re.compile(f"{labels.MAY_BE_TOTAL}|{labels.ROW_COUNT}|{labels.NOTE}")
 # "Credit notes" and "Total Fuels" are sheets of data.
 _ASIDE = re.compile(r"(?i)summary|pivot|lookup|parameter|criteria|legend|read ?me|^\W*note|totals?(?:\W*$| by )")
-SUMS_UP = rf"(?i:summary|pivot|(?:^|\W)totals?(?:\W*$| by )|{labels.IS_TOTAL.removeprefix('(?i)')})|{labels.IS_ALL}"
+SUMS_UP = rf"(?i:summary|pivot|(?:^|\W)totals?(?:\W*$| by ))|{labels.IS_TOTAL}|{labels.IS_ALL}"
 _ANY_TEXT = {CellShape.EMPTY, CellShape.CODE, CellShape.WORDS}
 
 

@@ -49,8 +49,7 @@ class Tally:
 
     def summed(self, stated: Figures) -> list[str]:
         """List the columns whose stated figure is their sum, within the rounding of their rows."""
-        # Roundings mostly cancel out, so the allowance for many rows is too small to hide one of them.
-        allowance = min(self.rows // 2, 3 * math.isqrt(max(self.rows, 0)))
+        allowance = rounding(self.rows)
 
         def is_sum(name: str, figure: Number) -> bool:
             total, cent = self.sums[name], self.cents[name]
@@ -73,6 +72,12 @@ class Tally:
         fine = {*summed, *self.averaged(stated)}
         return [name for name in stated if name not in fine and not stated[name] == self.rows > 1]
 
+    def wrong(self, stated: Figures) -> list[str]:
+        """List the wrong figures of a row that is known for a total. Its mean may be weighted, as a price's is."""
+        leeway = min(self.rows - 1, 2) / 4 if self.summed(stated) else 0
+        offs = ((name, abs(stated[name] * self.rows - self.sums[name])) for name in self.unexplained(stated))
+        return [name for name, off in offs if off >= leeway * abs(self.sums[name])]
+
     def shows_any(self, amounts: Iterable[str]) -> bool:
         """Tell whether one of those has the digits of a sum, however it is punctuated."""
         return not {digits(total) for total in self.sums.values() if total}.isdisjoint(map(digits, amounts))
@@ -87,21 +92,10 @@ def digits(number: Number | str) -> str:
     return "".join(filter(str.isdecimal, f"{number:.2f}" if isinstance(number, float) else str(number))).strip("0")
 
 
-def sum_their_neighbours(is_marked: pl.Series, figures: Sequence[pl.Series], is_last: bool) -> bool:
-    """Tell whether most of the marked rows have, in one column, the sum of the rows up to the mark on either side."""
-    marks, group = is_marked.arg_true(), is_marked.cum_sum()
-    nth, stated = pl.col("nth"), pl.col("stated")
-    for values in (one.cast(pl.Float64).fill_null(0) for one in figures):
-        rows = pl.DataFrame({"nth": group, "value": values}).filter(~is_marked)
-        sums = rows.group_by(nth).agg(sum=pl.sum("value"), rows=(pl.col("value") != 0).sum()).filter(pl.col("rows") > 1)
-        own = pl.DataFrame({"nth": group[marks], "stated": values[marks]})
-        beside = pl.concat([sums, sums.with_columns(nth + 1)]).join(own, on="nth")
-        is_sum = (stated - pl.col("sum")).abs() <= stated.abs() * 1e-4
-        if not is_last and marks.to_list() == [0]:  # it may head more rows than a batch has
-            is_sum |= stated > pl.col("sum").abs()
-        if beside.filter(is_sum & (stated != 0))["nth"].n_unique() * 2 > len(marks):
-            return True
-    return False
+def rounding(rows: int) -> int:
+    """Give the cents by which a total may differ from the sum of so many rows."""
+    # Roundings mostly cancel out, so the allowance for many rows is too small to hide one of them.
+    return min(rows // 2, 3 * math.isqrt(max(rows, 0)))
 
 
 def _same(a: Number, b: Number) -> bool:
@@ -275,10 +269,10 @@ class Totals:
         for place in self._doubted:
             claim = self._totals[place]
             stated = {name: figure for name, figure in claim.figures.items() if name in sound}
-            if all(span.unexplained(stated) for span in _spans_around(marks, place, whole)):
+            if all(span.wrong(stated) for span in _spans_around(marks, place, whole)):
                 spans = list(_spans_around(marks, place, whole))
-                span = min(spans, key=lambda span: (len(span.unexplained(stated)), not span.rows))
-                name = span.unexplained(stated)[0]
+                span = min(spans, key=lambda span: (len(span.wrong(stated)), not span.rows))
+                name = span.wrong(stated)[0]
                 yield self._mismatch(claim.row, name, stated[name], span)
 
     def _miscounted(self, claim: _Claim, spans: Sequence[Tally]) -> Iterator[FileProblem]:

@@ -1,8 +1,13 @@
 """Totals, notes and trailers are never loaded, and rows that only look like them are never dropped."""
 
+from collections import Counter
+from random import Random
+
 import pytest
 
 from landing_core.base.outcomes import Reason
+from landing_core.base.problems import FileProblem
+from tests.landing_core.tables import reports
 from tests.landing_core.tables.reading import BODY, COLUMNS, HEADER, ROWS, read, rows, stop
 
 TEXT = HEADER + BODY
@@ -566,3 +571,88 @@ def test_opening_balance_equity_is_an_account():
 @pytest.mark.parametrize("note", ["* provisional", "† Estimated", "Company Confidential"])
 def test_a_note_straight_under_a_narrow_table_is_no_row(note):
     assert len(rows(f"customer,amount\nAcme,12.50\nBolt,9.75\n{note},\n", columns_of(COMPACT))) == 2
+
+
+GROUPS = {"Acme": [(4, 13004)], "Bolt": [(6, 48324), (11, 97465), (20, 33975)], "Cole": [(39, 5683), (38, 90292)]}
+
+
+def grouped(mark, is_above, times=1):
+    """Give the lines of a report of six rows, or so many times that, whose totals have that in place of an id."""
+    lines = []
+    for nth in range(times):
+        for name, figures in GROUPS.items():
+            own = [(f"{name} {nth:02000}", f"I{nth}-{qty}", qty, cents + nth % 89) for qty, cents in figures]
+            total = (own[0][0], mark.format(len(own)), *reports.sums(own))
+            lines += [total, *own] if is_above else [*own, total]
+    return lines
+
+
+@pytest.mark.parametrize("ending", ["", "Grand Total,,118,2887.43\n"])
+@pytest.mark.parametrize("is_above", [True, False])
+@pytest.mark.parametrize("mark", ["Total", "Result", "All", "NULL", "-", "{} invoices"])
+def test_totals_that_are_marked_alike_and_add_up_are_left_out(mark, is_above, ending):
+    table = read(reports.written(grouped(mark, is_above)) + ending, reports.COLUMNS)
+    assert table.lazy().collect()["qty"].to_list() == [4, 6, 11, 20, 39, 38]
+
+
+@pytest.mark.parametrize("mark", ["", "NULL"])
+def test_a_rollup_is_read_though_its_first_group_has_one_row(mark):
+    assert len(rows(reports.written([*grouped(mark, False), (mark, mark, 118, 288743)]), reports.COLUMNS)) == 6
+
+
+def test_a_row_that_lacks_its_id_is_data_if_its_total_includes_it():
+    assert len(rows(reports.written(grouped("", False)).replace("I0-11", ""), reports.COLUMNS)) == 6
+
+
+@pytest.mark.parametrize(("mark", "is_above"), [("Total", True), ("NULL", False)])
+def test_such_totals_are_checked_in_every_batch(mark, is_above):
+    lines = grouped(mark, is_above, times=700)
+    assert read(reports.written(lines), reports.COLUMNS).row_count == 4200
+    del lines[-2]
+    assert stop(reports.written(lines), reports.COLUMNS).code == "wrong_total"
+
+
+@pytest.mark.parametrize(
+    ("body", "bad"),
+    [
+        ("Acme,-,37,115.60\nAcme,I1,37,115.60\n", [2]),
+        ("Acme,Total,3,30.35\n,I1,1,10.10\n,I2,2,20.25\n", [2]),
+        ("Acme,I1,1,10.10\nAcme,I2,2,20.25\nAcme,Kokku,3,30.35\n", [4]),
+        ("Shell,A5,1,10.15\nBP,A6,1,20.20\nTotal,A7,2,30.35\n", [4]),
+    ],
+)
+def test_a_total_is_a_bad_row_if_it_may_be_data_or_alone_has_a_word(body, bad):
+    assert [one.row for one in stop(f"customer,item,qty,amount\n{body}", reports.COLUMNS).rows] == bad
+
+
+def test_names_over_one_id_each_are_totals():
+    content = "customer,amount\nAcme,786.78\n  INV-1,786.78\nBolt,180.94\n  INV-2,180.94\n"
+    assert [one.row for one in stop(content, PAIRS).rows] == [2, 4]
+
+
+def test_all_is_a_name_if_only_a_plain_count_adds_up():
+    assert len(rows("depot,pallets,amount\nTide,120,841.50\nGain,45,302.10\nAll,165,900.20\n", DEPOTS)) == 3
+
+
+def outcome(content, count):
+    try:
+        return "right" if read(content, reports.COLUMNS).row_count == count else "wrong"
+    except FileProblem:
+        return "stopped"
+
+
+def test_reports_in_any_style_are_read_or_stopped_and_flat_tables_are_read():
+    random = Random(5)
+    of_reports = Counter(outcome(*reports.report(random)[:2]) for _ in range(100))
+    assert not of_reports["wrong"]
+    assert of_reports["right"] >= 85
+    of_tables = Counter(outcome(*reports.flat(random)) for _ in range(150))
+    assert not of_tables["wrong"]
+    assert of_tables["stopped"] <= 1
+
+
+def test_a_total_may_show_a_weighted_mean_price():
+    columns = {"item": "text", "qty": "integer", "price": "decimal(8,2)", "amount": "decimal(8,2)"}
+    content = "item,qty,price,amount\nPens,9,2.50,22.50\nInk,1,4.10,4.10\nOil,2,3.05,6.10\nTotal,12,{},32.70\n"
+    assert len(rows(content.format("2.73"), columns)) == 3
+    assert stop(content.format("9.15"), columns).code == "wrong_total"
