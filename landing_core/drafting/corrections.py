@@ -19,13 +19,14 @@ from landing_core.base.problems import FileProblem, RowProblem
 from landing_core.base.wording import quoted
 from landing_core.drafting.cells import CellKind, Cells, cleaned, filled, kind_of
 from landing_core.drafting.columns import DraftColumn, TypeInferrer, conventions, is_usual_header
-from landing_core.drafting.layout import Layout
+from landing_core.drafting.layout import Layout, is_summary
 from landing_core.drafting.proof import ReadBack
 from landing_core.drafting.shapes import glob_of, leave_out_balances
 from landing_core.settings.reading import ReadOptions
 from landing_core.tables.account import Omission
-from landing_core.tables.bad_rows import HEADS_A_GROUP
+from landing_core.tables.bad_rows import ADDS_UP_OTHERS, HEADS_A_GROUP
 from landing_core.tables.locate import labels
+from landing_core.tables.locate.marked_totals import are_of_a_series
 from landing_core.tables.table import Hints, Table
 
 _GUESSES = {"date_order": "dmy", "decimal_mark": ".", "negative_side": "CR"}
@@ -101,7 +102,9 @@ class Corrector:
         if self._keep_out(strays):
             return
         for loss in read.proof.losses:
-            if loss.column:
+            if loss.kind == "cell":
+                self._fill_from_totals(named[loss.column or ""])
+            elif loss.column:
                 unread[named[loss.column]].add(loss.cell)
             elif loss.place and not layout.second_table:
                 column = next((one for one in layout.columns if one.settings.get("at") == loss.place), None)
@@ -111,7 +114,7 @@ class Corrector:
             self._leave_out_totals(heads)
         if stop and stop.code == "bad_rows":
             for problem in stop.rows[:_MOST_FAULTS]:
-                if 0 < layout.second_table <= problem.row or problem.message.endswith(HEADS_A_GROUP):
+                if 0 < layout.second_table <= problem.row or problem.message.endswith((HEADS_A_GROUP, ADDS_UP_OTHERS)):
                     continue
                 if filled(cleaned(problem.cells)) in map(filled, strays) or self._skip(problem):
                     continue
@@ -152,6 +155,7 @@ class Corrector:
         is_total = re.search(labels.IS_GRAND_TOTAL, firsts[-1]) and firsts.count(firsts[-1]) == 1
         if (
             is_total
+            and not any(map(are_of_a_series, *self._layout.below[-2:]))  # a supplier of that name has its own id
             and not self._layout.sample.grid.has_names
             and ("footers" not in self._chosen or _ends_in_a_sum(table))
         ):
@@ -181,8 +185,8 @@ class Corrector:
         words = cells[1:] if _FOOTNOTE.fullmatch(cells[0]) and re.search(labels.PROSE, cells[-1]) else cells
         has_values = any(kind_of(cell).is_value for cell in words)
         is_doubted = problem.column is None
-        is_summary = re.search(labels.IS_TOTAL, cells[0]) or (is_doubted and re.search(labels.ENDS_IN_TOTAL, cells[0]))
-        is_summary = is_summary or (is_doubted and re.fullmatch(labels.PROFIT, cells[0], re.IGNORECASE))
+        is_total = re.search(labels.IS_TOTAL, cells[0]) or (is_doubted and re.search(labels.ENDS_IN_TOTAL, cells[0]))
+        is_total = is_total or (is_doubted and re.fullmatch(labels.PROFIT, cells[0], re.IGNORECASE))
         is_balance = _SUMMARY.search(cells[0][:60]) and not body.fits(row)
         is_title = cells in map(filled, layout.above) and not body.fits(row)
         are_units = is_doubted and not has_values and layout.header_row and problem.row == layout.header_row + 1
@@ -195,7 +199,7 @@ class Corrector:
         # Straight under the rows, a name may be one more of them.
         is_worded = caption or len(cells) > 1 or not row[0] or re.search(f"{labels.NOTE}|{labels.PROSE}", cells[0])
         is_outside = cells in self._around_the_rows and (is_worded or not self._follows_a_row(row))
-        if not (is_summary or is_balance or is_title or are_units or (is_note and (is_misplaced or is_outside))):
+        if not (is_total or is_balance or is_title or are_units or (is_note and (is_misplaced or is_outside))):
             return False
         return self._skip_line(" ".join(cells) if layout.is_fixed_width else cells[0])
 
@@ -256,6 +260,19 @@ class Corrector:
             layout.notes.append(
                 f"A row with no {column.name} is left out if it adds up those beneath it. Any other stops its file."
             )
+
+    def _fill_from_totals(self, column: DraftColumn) -> None:
+        """Give the rows what only their total says, if each total says it or it names one level of groups."""
+        layout, lacked = self._layout, self._lacked_by_totals
+        if not lacked or "fill" in column.settings or column.type["type"].startswith(("decimal", "integer", "float")):
+            return
+        totals = [row for row in layout.below if not _has(row, lacked) and not is_summary(row) and filled(row)[1:]]
+        having = [row for row in layout.below if _has(row, column) and not is_summary(row)]
+        is_a_level = all(row.index(filled(row)[0]) == column.place for row in having)
+        is_a_level &= all(kind_of(cell) is CellKind.NUMBER for row in having for cell in filled(row)[1:])
+        if not any(_has(row, lacked) for row in having) and (is_a_level or len(having) == len(totals)):
+            column.settings["fill"] = "down"
+            layout.notes.append(f"{column.name} is written only in each group's total, so it is filled down.")
 
     def _lacked_by(self, rows: Sequence[Cells]) -> DraftColumn | None:
         """Find a column that is empty in those rows, and in no other row of data."""

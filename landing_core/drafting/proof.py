@@ -7,6 +7,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -27,6 +28,7 @@ from landing_core.tables.advice import bad_rows_problem
 from landing_core.tables.bad_rows import NOT_DATA, BadRows
 from landing_core.tables.compute import TypedRows
 from landing_core.tables.locate import labels
+from landing_core.tables.locate.group_totals import needed_by
 from landing_core.tables.locate.sheets import Sheet, locate
 from landing_core.tables.read import SheetReader, read_sheets
 from landing_core.tables.table import Hints, Table
@@ -43,7 +45,7 @@ _SUMMARY = re.compile(rf"(?i)total|balance|saldo|solde|summe|forward|{labels.PRO
 class Loss:
     """Something in the sample that would not reach the table, though the file would load."""
 
-    kind: Literal["row", "column", "digit", "table"]
+    kind: Literal["row", "column", "cell", "digit", "table"]
     row: int
     cell: str  # the cell, or the row's cells
     column: str | None = None  # the declared one
@@ -57,6 +59,8 @@ class Loss:
             return f"{where} looks like data, but would be left out: {quoted(self.cell)}."
         if self.kind == "table":
             return f"{where} starts another table, whose rows do not belong under this header: {quoted(self.cell)}."
+        if self.kind == "cell":
+            return f"{where} would be left out as a total, but only it has the {self.column} {quoted(self.cell)}."
         if self.kind == "column":
             return f"{where}: no column takes {quoted(self.cell)}{f', in cell {self.place}' if self.place else ''}."
         return f"{where}, {self.column}: {quoted(self.cell)} would not be stored whole."
@@ -116,6 +120,10 @@ class ReadBack:
         self._loaded: dict[int, list[pl.Series]] = defaultdict(list)  # the rows' numbers, by the id of their sheet
         self.loaded_rows: set[tuple[str, ...]] = set()  # the filled cells of the first rows, and of each batch's last
         self._usual: dict[int, list[Cells]] = {}
+        self._values: dict[str, list[pl.Series]] = defaultdict(list)  # each column's cells, if totals may hide some
+        self._marks = [
+            name for name in needed_by(options.where) if name in options.columns and options.columns[name].required
+        ]
         self._losses: dict[tuple[str, object], list[Loss]] = defaultdict(list)
         self.sheets: Sequence[Sheet] = ()
         self.table: Table | None = None
@@ -147,6 +155,8 @@ class ReadBack:
         self.loaded_rows |= {tuple(filled(cleaned(row))) for row in ends}
         for name, column in options.stored_columns.items():
             parsed = typed.columns[name]
+            if self._marks and name in sheet.header.places:
+                self._values[name].append(parsed.cells.drop_nulls().unique())
             if (is_cut := _loses_digits(column, parsed)) is not None:
                 for index in is_cut.arg_true().head(_MOST_LOSSES):
                     loss = Loss("digit", rows.number(index), parsed.cells[index], name, sheet=self._name(sheet))
@@ -185,7 +195,24 @@ class ReadBack:
                     self._losses["row", None].append(loss)
                 elif is_title and len(filled(cells)) > 2 and _is_entry(cells):
                     entries.append(loss)
+                elif reason == Omission.WHERE and self._marks:
+                    self._check_a_total(sheet, number, cells)
         self._losses["row", None] += entries if len(entries) > 1 else []
+
+    @cached_property
+    def _loaded_cells(self) -> dict[str, set[str]]:
+        return {name: {*pl.concat(some)} for name, some in self._values.items()}
+
+    def _check_a_total(self, sheet: Sheet, number: int, cells: Cells) -> None:
+        """A total may go unloaded if its rows have its words, and have figures wherever it does."""
+        own = {name: "".join(cells[sheet.header.place(name) :][:1]) for name in self._values}
+        for name, cell in own.items() if not all(map(own.get, self._marks)) else ():
+            if self._options.columns[name].is_number:
+                is_kept = bool(self._loaded_cells[name])
+            else:
+                is_kept = any(cell in some for some in self._loaded_cells.values())
+            if kind_of(cell) is not CellKind.EMPTY and not is_kept:
+                self._losses["cell", name].append(Loss("cell", number, cell, name, sheet=self._name(sheet)))
 
     def _uncovered(self, lines: pl.Series, is_loaded: pl.Series) -> Iterator[tuple[int, str]]:
         options, end, gaps = self._options, len(self._options.record_type or ""), []

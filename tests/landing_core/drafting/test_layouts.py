@@ -595,3 +595,33 @@ def test_an_xml_documents_own_number_goes_with_its_rows(root, first, untaken):
 )
 def test_records_under_dates_or_ids_are_rows(document, expected):
     assert proved(json.dumps(document))[1] == expected
+
+
+def test_each_level_of_totals_gives_its_name_to_the_rows():
+    north = "North,,,64.83\n,Leeds,,30.35\n,,I1,10.10\n,,I2,20.25\n,York,,34.48\n,,I3,12.39\n,,I4,22.09\n"
+    _, got = proved(f"Region,Depot,Invoice,Amount\n{north}South,,,18.44\n,Bath,,18.44\n,,I5,7.13\n,,I6,11.31\n")
+    assert [row[:2] for row in got[::2]] == [["North", "Leeds"], ["North", "York"], ["South", "Bath"]]
+
+
+@pytest.mark.parametrize(("first", "second"), [("4.95", "6.50"), ("Fragile", "")])
+def test_a_cell_that_only_a_total_has_is_a_loss(first, second):
+    body = f"O1,,{first},30.35\nO1,Bolts,,10.10\nO1,Nuts,,20.25\nO2,,{second},44.18\nO2,Saw,,12.09\nO2,Axe,,32.09\n"
+    loss = drafted(f"Order,Item,Shipping,Amount\n{body}").profile.proof.losses[0]
+    assert loss.message == f'Row 2 would be left out as a total, but only it has the shipping "{first}".'
+
+
+def test_a_group_may_add_up_to_nothing():
+    body = "Acme,,-10.15\n,I1,10.10\n,C2,-20.25\nBolt,,0.00\n,I3,12.39\n,C4,-12.39\nCole,,34.48\n,I5,12.39\n,I6,22.09\n"
+    assert len(proved(f"Customer,Invoice,Amount\n{body}")[1]) == 6
+
+
+def test_totals_that_name_their_groups_above_them_need_no_skip():
+    body = "Acme Total,,30.35\nAcme,I1,10.10\nAcme,I2,20.25\nBolt Total,,34.48\nBolt,I3,12.39\nBolt,I4,22.09\n"
+    draft, _ = proved(f"Customer,Invoice,Amount\n{body}")
+    assert len(loaded(draft, f"Customer,Invoice,Amount\n{body.replace('Bolt', 'Cole')}")) == 4
+
+
+def test_a_supplier_named_total_is_never_skipped():
+    content = "Supplier,Ref,Amount\nShell,A5,10.15\nBP,A6,20.20\nTotal,A7,{}\n"
+    assert len(proved(content.format("12.75"))[1]) == 3
+    assert drafted(content.format("30.35")).profile.proof.stop.rows[0].row == 4
