@@ -27,7 +27,9 @@ from landing_core.tables.locate.marked_totals import (
 )
 from landing_core.tables.values.base import EMPTY_MARKERS
 
+_SHORT = 400  # rows, which are listed sooner than sliced
 _TRIED = 10_000  # rows, among which the totals must show themselves
+_MAY_BE_A_NAME = f"{labels.IS_ALL}|{labels.IS_RESULT}"
 # What may set a total apart, in a column of words: it has nothing there or a count, or no id where the rows have one.
 _SIGNS = (
     re.compile(f"(?i:^(?:{'|'.join(map(pl.escape_regex, EMPTY_MARKERS))})?$)|{labels.GROUP_COUNT}"),
@@ -55,7 +57,8 @@ class GroupTotals:
         self._seen += len(rows.cells[0])
         self._styles = []
         for column, cells in reversed([*enumerate(rows.cells)]):
-            texts = [text or "" for text in (*cells.head(END_ROWS).to_list(), *cells.tail(END_ROWS).to_list()[::-1])]
+            some = cells.to_list() if len(cells) < _SHORT else [*cells[:END_ROWS], *cells[-END_ROWS:]]
+            texts = [text or "" for text in (*some[:END_ROWS], *some[: -END_ROWS - 1 : -1])]
             half = len(texts) // 2
             seen = [[False] * len(texts), [True] * len(texts)]
             for sign in _SIGNS:
@@ -79,10 +82,10 @@ class GroupTotals:
         return Found() if self._alike else self._marked.among(rows, self._styles)
 
     def labelled(self, rows: Rows, texts: Sequence[int], starts_with_one: bool) -> Found:
-        """Find `Total` above its rows, and `All` on either side of them, in those of the columns of words."""
+        """Find `Total` above its rows, and `All` or `Result` on either side, in those of the columns of words."""
         if self._labelled.known or self._seen_with_all >= _TRIED:
             return self._labelled.among(rows, [])
-        has_all = any(rows.cells[column].str.contains(labels.IS_ALL).any() for column in texts)
+        has_all = any(rows.cells[column].str.contains(_MAY_BE_A_NAME).any() for column in texts)
         self._seen_with_all += has_all * len(rows.cells[0])
         sides = [True, False] if has_all else [True] if starts_with_one and texts else []
         return self._labelled.among(rows, [Style(texts, LABEL, side) for side in sides])

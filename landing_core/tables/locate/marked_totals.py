@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -289,7 +290,8 @@ def may_head(figures: Sequence[int], index: int, marks: Sequence[bool] = ()) -> 
         return False
     stated, rest = figures[index], figures[index + 1 :]
     sums, leeway = [*accumulate(rest)], abs(stated) // 1000 + 1
-    if abs(stated) > _ODDS and any(map(range(stated - leeway, stated + leeway + 1).__contains__, sums)):
+    ordered = sorted(sums)
+    if abs(stated) > _ODDS and bisect_left(ordered, stated - leeway) < bisect_left(ordered, stated + leeway + 1):
         return True
     if stated in sums:  # a small one must add up a whole group
         end = index + sums.index(stated) + 2
