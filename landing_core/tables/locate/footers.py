@@ -288,6 +288,9 @@ class RowClassifier:
         else:
             is_last_sum = row.is_bare and row.is_at_end and (bool(summed) or (adds_up and row.lacks_reference))
             is_total = is_unlike and ((adds_up and is_telling) or is_last_sum)
+        has_one_sum = is_total and not label and row.word_count and len(summed) == 1 < len(figures)
+        if has_one_sum and self.totals.may_be_chance(summed, row.index, above):
+            return Doubt.SUM
         if is_total and leads and any(are_of_a_series(a or "", b or "") for a, b in self._texts_and_above(row)):
             return Doubt.SUM if summed else None  # a supplier may be named Total, and a total may have a line's code
         if is_total and (is_telling or not row.has_own_id) and (figures or not self._misstates_a_sum(row, above)):

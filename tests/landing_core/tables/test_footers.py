@@ -656,3 +656,8 @@ def test_a_total_may_show_a_weighted_mean_price():
     content = "item,qty,price,amount\nPens,9,2.50,22.50\nInk,1,4.10,4.10\nOil,2,3.05,6.10\nTotal,12,{},32.70\n"
     assert len(rows(content.format("2.73"), columns)) == 3
     assert stop(content.format("9.15"), columns).code == "wrong_total"
+
+
+def test_one_plain_sum_does_not_leave_out_a_row_that_has_words():
+    content = "customer,item,qty,amount\nP3,L,2,60\nP4,L,1,20\n,M,1,80\n,M,1,50\nP7,All,3,60\n"
+    assert outcome(content, 5) != "wrong"
