@@ -83,6 +83,7 @@ BY_CODE = {
     "era": Diagnosis("Its years may be those of another calendar", "ask engineer"),
     "link_host": Diagnosis("Its link leads to a host that we do not know", "copy"),
     "locked_ods": Diagnosis("It is locked", "ask"),
+    "lost_zeros": Diagnosis("Its ids have lost their leading zeros", "ask copy approve"),
     "mirror": Diagnosis("Another source gave the same rows", "dismiss approve"),
     "missing_sheet": Diagnosis("A sheet is missing", "ask"),
     "nil": Diagnosis("It says that there are no rows", "engineer"),
@@ -104,7 +105,7 @@ BY_CODE = {
     "sheet": Diagnosis("Several sheets could hold its rows", "sheet ask"),
     "sheet_continues": Diagnosis("Its table goes on in another sheet", "ask sheet"),
     "sql": Diagnosis("A formula of ours fails on it", "engineer"),
-    "stray_date": Diagnosis("A date far from the others would remove loaded rows", "ask copy approve"),
+    "stray_date": Diagnosis("It would remove loaded rows that it does not send again", "ask copy approve"),
     "summary_sheet": Diagnosis("One sheet may sum up the others", "engineer ask"),
     "swapped_dates": Diagnosis("A spreadsheet has swapped its days and months", "ask"),
 }

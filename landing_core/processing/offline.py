@@ -14,8 +14,8 @@ from landing_core.landing.by_hand import assignment, delivery_of
 from landing_core.landing.preparing import new_files
 from landing_core.landing.unpack import unpack
 from landing_core.manifest.files import File
-from landing_core.processing.plausibility import outside_limits
 from landing_core.processing.reading import Reader
+from landing_core.processing.sizes import outside_limits
 from landing_core.routing.envelope import BY_HAND
 from landing_core.settings import Settings
 from landing_core.tables.account import Account

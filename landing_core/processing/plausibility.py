@@ -1,6 +1,6 @@
 """Hold a file that reads well but is hard to believe: another date's rows, an odd size, or a date that is one out."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
@@ -18,22 +18,19 @@ from landing_core.calendar import DAY
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.manifest.files import File
 from landing_core.processing.asked_dates import PRECEDENTS, OtherDay, other_day, was_asked_by_date
-from landing_core.processing.evidence import HALF, TELLING, Comparison, Likeness, are_versions, row_hashes
+from landing_core.processing.evidence import HALF, TELLING, Comparison, Likeness, are_versions
 from landing_core.processing.history import OVERLAPS, RECENT, History
+from landing_core.processing.padding import check_keys_keep_their_zeros
 from landing_core.processing.reading import Rereader, note_rows
+from landing_core.processing.sizes import check_is_one_copy, check_size
 from landing_core.processing.windows import check_rows_are_resent
 from landing_core.routing.business_dates import came_in_the_window_before, doubtful_date
 from landing_core.settings.feed import Feed
-from landing_core.tables.account import Omission
 from landing_core.tables.table import Table
 
-_ENOUGH = 5  # files before there is such a thing as usual
-_FACTOR = 3  # how far outside the range a count may lie
-_SLACK = 10  # rows; among small counts, a large ratio means nothing
 _OVERLAP = "overlap"  # the key of a person's answer that a feed's dates may share rows
 _MIRROR = "mirror"  # and that its sources may
 _UNCHANGED = "unchanged"  # and that its undated rows may stay the same
-_COPIES = "copies"  # and that a file may have all of its rows again
 _RETURNS = "returns"  # and that its rows may go back to what an older file said
 _LATELY = 10  # files among which a second unchanged one shows a habit
 _SATURDAY = 5
@@ -61,17 +58,11 @@ class Plausibility:
         may_undo = self.feed.merges and self.kind == "files" and _RETURNS not in decisions.answers
         if may_undo and Reason.STALE_COPY not in decisions.approved and (file.spans or table.row_count >= TELLING):
             self._check_undoes_nothing(file, table)
-        if Reason.ROW_COUNT not in decisions.approved and _COPIES not in decisions.answers:
-            _check_is_one_copy(self.feed, table, bool(file.spans))
-        if self.feed.window_column and Reason.ROW_COUNT not in decisions.approved:
-            self._check_window_is_its_own(file, table)
-            gone = {file.id, *(one.id for one in replaced)}
-            others = [one for one in self._around(file) if one.id not in gone]
-            check_rows_are_resent(self.feed, file, table, others, self._rows_of, decisions.answers)
-        if Reason.ROW_COUNT not in decisions.approved and (complaint := self._odd_size(file, table.row_count)):
-            params = {"rows": table.row_count}
-            partner, clerk = "Please tell us whether it is complete.", "Approve it if that is right."
-            raise FileProblem(Reason.ROW_COUNT, complaint, params=params, partner=partner, clerk=clerk)
+        if self.feed.key and self.kind == "files" and Reason.STALE_COPY not in decisions.approved:
+            for last in islice(self.history.before(file.slot.business_date + DAY, file.part), 1):
+                check_keys_keep_their_zeros(self.feed, table, last, self._rows_of)
+        if Reason.ROW_COUNT not in decisions.approved:
+            self._check_row_count(file, table, decisions.answers, replaced)
 
     def other_day(self, file: File, decisions: Decisions) -> OtherDay | None:
         """Find the day that a download is for, if that is not the one asked for and nobody has accepted it."""
@@ -87,6 +78,17 @@ class Plausibility:
 
         found = other_day(self.feed, file, earlier, was_given_for)
         return None if found and found.question in decisions.answers else found
+
+    def _check_row_count(self, file: File, table: Table, answers: Collection[str], replaced: Collection[File]) -> None:
+        check_is_one_copy(self.feed, table, bool(file.spans), answers)
+        if self.feed.window_column:
+            self._check_window_is_its_own(file, table)
+            gone = {file.id, *(one.id for one in replaced)}
+            others = [one for one in self._around(file) if one.id not in gone]
+            check_rows_are_resent(self.feed, file, table, others, self._rows_of, answers)
+        # Of a source's changes, there may be one or all.
+        earlier = () if self.kind == "changes" else self.history.before(file.slot.business_date, file.part)
+        check_size(self.feed, file, table.row_count, earlier)
 
     def _around(self, file: File) -> list[File]:
         """List the current files of the next date, of its own, and of recent ones, newest first."""
@@ -256,58 +258,6 @@ class Plausibility:
             return self.stored.table(other)
         return None
 
-    def _odd_size(self, file: File, count: int) -> str | None:
-        day, limits = file.slot.business_date, self.feed.rows
-        if limits == "usual" and self.kind == "changes":  # one row may change, or all
-            return None
-        if limits != "usual":
-            return outside_limits(self.feed, count)
-        recent = list(islice((one for one in self.history.before(day, file.part) if one.row_count), RECENT))
-        complaint = _unusual(count, day, [(one.slot.business_date, one.row_count or 0) for one in recent])
-        if complaint and self.feed.merges and file.spans:  # a month to date starts small each month
-            days = self._days_covered(file)
-            scaled = [
-                (one.slot.business_date, (one.row_count or 0) * days // self._days_covered(one)) for one in recent
-            ]
-            return _unusual(count, day, scaled) and complaint
-        return complaint
-
-    def _days_covered(self, file: File) -> int:
-        """Count the days from its first row to its own date, so that a file that was cut short covers no fewer."""
-        day, name = file.slot.business_date, self.feed.window_column or next(iter(file.spans), "")
-        first, last = map(date.fromisoformat, file.spans[name]) if name in file.spans else (day, day)
-        return (max(last, day) - first).days + 1
-
-
-def outside_limits(feed: Feed, count: int) -> str | None:
-    """Complain of a number of rows that `rows = [min, max]` does not allow."""
-    if isinstance(feed.rows, str) or feed.rows[0] <= count <= feed.rows[1]:
-        return None
-    return f"It has {counted(count, 'row')}, and this feed's files must have {feed.rows[0]:,} to {feed.rows[1]:,}."
-
-
-def _check_is_one_copy(feed: Feed, table: Table, is_dated: bool) -> None:
-    """Hold a file that has its header and all of its rows again: it was exported twice, or its sheet was copied."""
-    headers = table.account.get("left_out", {}).get(Omission.HEADER, 0)
-    if headers < 2:
-        return
-    # Two depots may have the same stock, but hardly the same events.
-    by_sheet = {name for name, column in feed.columns.items() if is_dated and column.source == "sheet"}
-    hashes = row_hashes(table, [name for name in table.schema if name not in {"_row", *by_sheet}])
-    for copies in (headers, 2):
-        size, rest = divmod(len(hashes), copies)
-        if not rest and hashes[size:].equals(hashes[:-size]) and hashes.n_unique() >= TELLING:
-            times = "twice" if copies == 2 else f"{copies} times"
-            raise FileProblem(
-                Reason.ROW_COUNT,
-                f"It has the same {counted(size, 'row')} {times}, each time under the header.",
-                code="copies",
-                params={"rows": table.row_count, "cases": {"allow": (_COPIES, "has all of its rows again")}},
-                partner="Please send it with each row once.",
-                clerk="Ask for it again with each row once, or approve it if they are meant to repeat.",
-                engineer="If one sheet is a copy of another, leave it out of sheets." if feed.sheets else "",
-            )
-
 
 def _may_share_rows(file: File, other: File) -> bool:
     """Rule out, without reading it again, a file whose dates all lie before or after this one's."""
@@ -334,19 +284,3 @@ def _overlap(other: File, one: Comparison) -> FileProblem:
         engineer=f"For a rolling window or a month to date, set load = {load}, "
         "and run `feeddock replay --rebuild` for the feed.",
     )
-
-
-def _unusual(count: int, day: date, recent: Sequence[tuple[date, int]]) -> str | None:
-    """Say how a count is unlike the recent ones, which are newest first."""
-    if len(recent) < _ENOUGH:
-        return None
-    counts = [rows for _, rows in recent]
-    same_weekday = [rows for other, rows in recent if other.weekday() == day.weekday()]
-    is_frequent = (recent[0][0] - recent[-1][0]).days < 7 * (len(recent) - 1)
-    if is_frequent and not same_weekday:  # the first Sunday may be nothing like the days before
-        return None
-    least, most = min(same_weekday if is_frequent and len(same_weekday) >= 3 else counts), max(counts)
-    if min(least / _FACTOR, least - _SLACK) <= count <= max(most * _FACTOR, most + _SLACK):
-        return None
-    usual = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-    return f"It has {counted(count, 'row')}, where files like it have lately had {usual}."

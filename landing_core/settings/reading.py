@@ -141,8 +141,8 @@ class ReadOptions(Model):
     records: str | None = None
     """The path to the records of a JSON or XML file, such as `"data/orders"`. By default, the columns decide."""
     explode: str | None = None
-    """A list inside each JSON or XML record. Each of its items makes a row, with the record's other fields. A step in braces
-    makes a row of each field of an object."""
+    """A list inside each JSON or XML record. Each of its items makes a row, with the record's other fields. A step in
+    braces makes a row of each field of an object."""
     namespaces: dict[str, str] = Field(default_factory=dict)
     """The XML namespaces that prefixes in `records` stand for. A name without a prefix matches in any."""
     footers: Literal["detect", "none"] = "detect"

@@ -226,7 +226,7 @@ def _setting_for(problem: RowProblem, is_doubtful: bool, options: ReadOptions) -
     if (
         column.kind == "decimal"
         and not column.round
-        and re.search(rf"[.,][0-9]{{{column.size[1] + 1},}}$", problem.value)
+        and re.search(rf"[.,][0-9]{{{column.size[1]},}}[1-9]0*$", problem.value)
     ):
         return f"To round {problem.column}, give it round = true; to keep its places, widen its type."
     return f"If that code is new, add it to the map of {problem.column}." if column.map else None

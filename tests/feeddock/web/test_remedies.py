@@ -46,7 +46,7 @@ FIRST = {
     },
     "conflict": {"approve": "conflict repeats_keys"},
     "revert": {"approve": "revert"},
-    "stale_copy": {"approve": "stale_copy overlap before_parts", "dismiss": "mirror"},
+    "stale_copy": {"approve": "stale_copy overlap before_parts", "dismiss": "mirror", "ask": "lost_zeros"},
     "wrong_date": {"dismiss": "wrong_date"},
     "closed": {"approve": "closed signed_off"},
     "row_count": {"approve": "row_count", "ask": "stray_date other_window copies"},

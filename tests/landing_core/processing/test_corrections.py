@@ -558,3 +558,20 @@ def test_a_few_rows_of_an_older_file_do_not_load_twice(desk, dock, settings, aga
         own = rows([f"{letter}{day}" for letter in "ABCDEFGH"], at=f"2026-09-{day} 10:00")
         desk.drop(csv(own, again if day == 15 else []), f"d_2026-09-{day}.csv")
     assert desk.outcomes() == ["loaded"] * 3 + [outcome]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "outcome"),
+    [
+        (["000417", "000418"], ["417", "9418"], "lost_zeros"),
+        (["000417", "X-1"], ["523", "X-1"], "lost_zeros"),
+        (["000417", "000418"], ["100417", "000523"], "loaded"),
+        (["099998", "099999"], ["100000", "100001"], "loaded"),
+        (["0417", "523"], ["41", "524"], "loaded"),
+        (["417", "0"], ["9", "10"], "loaded"),
+    ],
+)
+def test_keys_that_lose_their_zeros_do_not_become_new_ones(desk, dock, first, second, outcome):
+    dock(UPSERT).drop(csv(rows(first)), f"d_{D}.csv")
+    file = desk.drop(csv(rows(second, amount=2)), "d_2026-09-15.csv")
+    assert file.problem.get("code", file.status) == outcome
