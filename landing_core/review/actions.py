@@ -89,8 +89,8 @@ class Action(ABC):
         """Give what this settles for the feed's later files though nobody asks for a rule, and that as a sentence."""
         return None
 
-    def check(self, before: File, after: File, decided: Mapping[int, File]) -> None:  # noqa: B027
-        """Refuse what a rehearsal has shown to come of one of the files that were `decided`."""
+    def check(self, before: File, after: File, decided: Mapping[int, File], replaced: Sequence[File]) -> None:  # noqa: B027
+        """Refuse what a rehearsal shows for one of the `decided` files. `replaced` would lose their rows to it."""
 
     @abstractmethod
     def __str__(self) -> str: ...
@@ -109,7 +109,7 @@ class Rereading(Action):
         earlier = frozenset(one.id for one in same_slot if one.gave_way_to == file.id)
         return decided.then(Decisions(in_place_of=earlier, replaces=earlier))
 
-    def check(self, before: File, after: File, decided: Mapping[int, File]) -> None:
+    def check(self, before: File, after: File, decided: Mapping[int, File], replaced: Sequence[File]) -> None:
         if before.status == Status.LOADED and after.status in IN_REVIEW:
             raise DoesNotFit(before, f"is loaded, and would lose its rows. {after.problem['fact']}")
 
@@ -140,19 +140,19 @@ class Approve(Action):
     def decisions(self, settings: Settings, file: File, same_slot: Sequence[File]) -> Decisions:
         rivals = (one for one in same_slot if one.id != file.id and one.status != Status.SUPERSEDED)
         current = frozenset(one.id for one in rivals)
+        choice = Decisions(stands_beside=True) if self.add else Decisions(replaces=current)
         if file.status == Status.SUPERSEDED:
-            return Decisions(replaces=current)
+            return choice
         if file.reason not in APPROVABLE:
             needs = _WHAT_IT_NEEDS.get(file.reason) if file.reason else f"it is {file.status}"
             raise DoesNotFit(file, f"cannot simply be approved: {needs or _said_of(file)}".rstrip(".") + ".")
         if file.reason != Reason.CONFLICT:
-            is_choice = file.reason == Reason.REVERT
-            return Decisions(approved=frozenset([file.reason]), replaces=current if is_choice else frozenset())
-        if not self.add:
-            return Decisions(replaces=current)
-        if not file.problem.get("params", {}).get("can_add", True):
+            return Decisions(approved=frozenset([file.reason])).then(
+                choice if file.reason == Reason.REVERT else UNDECIDED
+            )
+        if self.add and not file.problem.get("params", {}).get("can_add", True):
             raise DoesNotFit(file, f"cannot be added. {_said_of(file)}")
-        return Decisions(stands_beside=True)
+        return choice
 
     def standing_answer(self, file: File) -> tuple[Decisions, str] | None:
         answer = "allow" if file.reason != Reason.CONFLICT else "add" if self.add else "replace"
@@ -161,7 +161,9 @@ class Approve(Action):
         key, case = cases[answer]
         return Decisions(answers={key: answer}), _ANSWERS[answer].format(feed=file.feed, case=case)
 
-    def check(self, before: File, after: File, decided: Mapping[int, File]) -> None:
+    def check(self, before: File, after: File, decided: Mapping[int, File], replaced: Sequence[File]) -> None:
+        if self.add:
+            return _check_is_added(before, after, replaced)
         is_choice = before.reason in (Reason.CONFLICT, Reason.REVERT) or before.status == Status.SUPERSEDED
         if is_choice and after.status == Status.SUPERSEDED and (other := decided.get(after.gave_way_to or 0)):
             raise DoesNotFit(
@@ -169,6 +171,7 @@ class Approve(Action):
                 f"would at once be replaced by {quoted(other.filename)}, which is for the same date. "
                 "Add them, to keep the rows of both, or approve only the one that is right.",
             )
+        return None
 
     def __str__(self) -> str:
         return "Approved, to be added to its date's rows" if self.add else "Approved"
@@ -351,6 +354,19 @@ def unasked_about(session: Session, file: File) -> list[File]:
     named = {one.slot for file_id in ids if (one := session.get(File, file_id)) and one.feed and one.business_date}
     current = [one for one in files_of_slot(session, file, ()) if one.status == Status.LOADED] if ids else []
     return [] if any(one.slot in named for one in current) else current
+
+
+def _check_is_added(before: File, after: File, replaced: Sequence[File]) -> None:
+    """Refuse to add a file that would not stand beside the others. A conflict may have met its own version since."""
+    if before.reason == Reason.CONFLICT:
+        return
+    if replaced:
+        names = listed(quoted(one.filename) for one in replaced[:_NAMED])
+        raise DoesNotFit(before, f"cannot be added, since it counts as a version of {names}, and would replace that.")
+    if after.status in (Status.SUPERSEDED, Status.DUPLICATE):
+        raise DoesNotFit(before, f"cannot be added, since it counts as a version of file {after.gave_way_to}.")
+    if not after.problem.get("params", {}).get("can_add", True):
+        raise DoesNotFit(before, f"cannot be added. {_said_of(after)}")
 
 
 def _said_of(file: File) -> str:

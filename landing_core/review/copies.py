@@ -56,7 +56,7 @@ class UseCopy(Action):
     def decisions(self, settings: Settings, file: File, same_slot: Sequence[File]) -> Decisions:
         return UNDECIDED if self._is_the_copy(file) else Decisions(dismissed=str(self))
 
-    def check(self, before: File, after: File, decided: Mapping[int, File]) -> None:
+    def check(self, before: File, after: File, decided: Mapping[int, File], replaced: Sequence[File]) -> None:
         if self._is_the_copy(before) and (after.status == Status.REJECTED or after.sealed):
             raise UsageError(f"The copy cannot be used, so nothing would change. {after.problem.get('fact', '')}")
 

@@ -71,7 +71,7 @@ class _Change:
     """Something that can be applied more than once: in transactions that are rolled back, and then for good."""
 
     apply: Callable[[Session], _Applied]
-    check: Callable[[File, File, Mapping[int, File]], None] = lambda *_: None
+    check: Callable[[File, File, Mapping[int, File], Sequence[File]], None] = lambda *_: None
     contents: Mapping[str, Content] = field(default_factory=dict)
 
 
@@ -158,8 +158,9 @@ def _rehearsed(dock: Dock, change: _Change, with_rows: bool = False) -> tuple[_A
     _check_versions_read(dock, applied.transitions)
     outcome = rehearse(dock, applied.transitions)
     decided = {file.id: outcome.files[file.id] for file in applied.chosen}
+    gone = [one for one in outcome.files.values() if outcome.were[one.id] == Status.LOADED != one.status]
     for file in applied.chosen:
-        change.check(file, decided[file.id], decided)
+        change.check(file, decided[file.id], decided, [one for one in gone if one.gave_way_to == file.id])
     tables = table_changes(dock, outcome.files, with_rows)
     basis = version_of([file.decisions for file in applied.chosen if file.id not in applied.added])
     foreseen = Decided(None, effects_of(outcome.files, outcome.were), applied.trials, tables=tables, basis=basis)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from datetime import date
 
 from sqlmodel import col, func, select
 
@@ -79,7 +80,11 @@ def rule_again(dock: Dock, files: Sequence[File], placements: Mapping[int, Place
     """
     by_id = {file.id: file for file in files}
     open_files = [file for file in files if not _was_set_aside(file, by_id)]
-    fresh = {file.id: _fresh_placement(dock, file, placements[file.id]) for file in open_files}
+    versions = defaultdict(list)
+    for file in files:
+        if file.version and file.status in SETTLED:
+            versions[_place(file)].append(file)
+    fresh = {file.id: _fresh_placement(dock, file, placements[file.id], versions[_place(file)]) for file in open_files}
     drafts = {file.id: file.but_with() for file in open_files}
     for draft in drafts.values():
         Transitions().place(draft, fresh[draft.id])
@@ -104,6 +109,10 @@ def rule_again(dock: Dock, files: Sequence[File], placements: Mapping[int, Place
     }
 
 
+def _place(file: File) -> tuple[str | None, date | None, str]:
+    return file.feed, file.business_date, base_part(file.part)
+
+
 def _outcome(file: File) -> tuple[object, ...]:
     return file.status, file.feed, file.business_date, file.part if file.status == Status.LOADED else None
 
@@ -119,15 +128,26 @@ def _was_set_aside(file: File, files: Mapping[int, File]) -> bool:
     return False
 
 
-def _fresh_placement(dock: Dock, file: File, placement: Placement) -> Placement:
+def _fresh_placement(dock: Dock, file: File, placement: Placement, versions: Sequence[File]) -> Placement:
     if file.status not in SETTLED:
         return placement
     if placement.status != Status.LANDED:  # a file that today's settings put nowhere stays where it is
-        place = file.feed, file.business_date, base_part(file.part)
-        placement = Placement(decisions_of(file.decisions), *place, settings_digest=placement.settings_digest)
+        placement = Placement(decisions_of(file.decisions), *_place(file), settings_digest=placement.settings_digest)
     stays = placement.feed == file.feed and placement.business_date in (None, file.business_date)
     if not (file.version and stays):
         return placement
     # It was let through once. That its date has closed since, or that later files are of another size, is no news.
     passed = {Reason.CLOSED, *[Reason.ROW_COUNT] * (dock.settings.feed(file.slot.feed).rows == "usual")}
-    return replace(placement, decisions=placement.decisions.then(Decisions(approved=frozenset(passed))))
+    decided = placement.decisions.then(Decisions(approved=frozenset(passed)))
+    return replace(placement, decisions=_beside_the_others(file, decided, versions))
+
+
+def _beside_the_others(file: File, decided: Decisions, versions: Sequence[File]) -> Decisions:
+    """Keep a file from replacing those that a person has left beside it, which it now meets in order of arrival."""
+    if all(one.part == file.part for one in versions):
+        return decided
+    replaced = frozenset(one.id for one in versions if one.gave_way_to == file.id)
+    follows_one_added = any(one.decisions.get("stands_beside") and one.turn < file.turn for one in versions)
+    if not (decided.replaces or (follows_one_added and not replaced)):
+        return decided
+    return decided.model_copy(update={"replaces": decided.replaces & replaced, "stands_beside": True})

@@ -1,12 +1,13 @@
 """Put files back as they were before a decision."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import date
 
 from sqlmodel import Session, col, select
 
 from landing_core.base.errors import UsageError
 from landing_core.base.outcomes import PENDING, SETTLED, Status
+from landing_core.base.slots import base_part
 from landing_core.decisions import decisions_of
 from landing_core.dock import Dock
 from landing_core.landing.rerouting import placement_of
@@ -37,13 +38,21 @@ def take_back(session: Session, dock: Dock, decision_id: int, actor: str, only: 
             rule.removed_at = rule.removed_at or dock.now()
     cause = Cause("undone", f"Undid decision {decision.id} ({decision.summary}).", actor, {"undoes": decision.id})
     files = [(file_by_id(session, before["id"]), before) for before in reversed(chosen)]
+    heirs = {one.id: one for file, before in files for one in _heirs(session, file, before)}
     for file, before in files:
+        heirs.pop(file.id, None)
         if before["status"] in (*SETTLED, *PENDING):
             before = before | {"status": Status.LANDED, "version": None}
         elif decision.rules and not decision.undone_at:  # or the next replay would decide it again
             before = before | {"decisions": decisions_of(before["decisions"]).beyond(decision.rules).stored()}
         with withdrawing(session, transitions, file, frees_duplicates=True):
             transitions.restore(file, before, cause)
+    for heir in heirs.values():
+        decided = decisions_of(heir.decisions).unplaced().beyond(decision.rules)
+        for rule_id in decision.rules:
+            decided = decided.without(decisions_of(session.get_one(Rule, rule_id).decisions))
+        why = Cause("requeued", f"It is checked again, since its place rested on decision {decision.id}.", actor)
+        restart(session, transitions, heir, placement_of(session, dock.settings, heir, (), decided), why)
     for place in {(state["feed"], state["business_date"]) for state in chosen if state["status"] in SETTLED}:
         settled = (state for state in whole if state["status"] in SETTLED)
         _restore_date(session, [one for one in settled if (one["feed"], one["business_date"]) == place], transitions)
@@ -52,6 +61,19 @@ def take_back(session: Session, dock: Dock, decision_id: int, actor: str, only: 
             restart(session, transitions, file, placement_of(session, dock.settings, file, ()))
     transitions.save(session, dock.now())
     return transitions
+
+
+def _heirs(session: Session, file: File, before: State) -> Iterator[File]:
+    """Give the later versions of a file, if the decision is what let it replace another file or stand beside one."""
+    if file.status != Status.SUPERSEDED or file.version is None:
+        return
+    place = Status.LOADED, file.feed, str(file.business_date), base_part(file.part)
+    was_there = (before["status"], before["feed"], before["business_date"], base_part(before["part"])) == place
+    same_date = {one.id: one for one in _settled_on(session, file.feed, file.business_date)}
+    has_replaced = any(one.gave_way_to == file.id and one.version for one in same_date.values())
+    if not was_there and (has_replaced or decisions_of(file.decisions).stands_beside or "answered" in file.decisions):
+        while file.status == Status.SUPERSEDED and (heir := same_date.pop(file.gave_way_to or 0, None)):
+            yield (file := heir)
 
 
 def _restore_date(session: Session, states: Sequence[State], transitions: Transitions) -> None:

@@ -1,0 +1,78 @@
+"""Two files of one date that belong side by side: each decision leaves their rows there once, or is refused."""
+
+import pytest
+
+from landing_core.base.errors import UsageError
+from landing_core.review.actions import Approve
+from landing_core.review.deciding import preview_undo, undo
+from tests.harness import despatches
+
+NORTH, SOUTH, SOUTH_V2 = despatches(*"ABC"), despatches(*"XYZ"), despatches(*"XYZ", pallets=9)
+BOTH = [("A", 3), ("B", 3), ("C", 3), ("X", 9), ("Y", 9), ("Z", 9)]
+
+
+def drop(desk, content, name):
+    return desk.drop(content, f"despatch_2026-09-14_{name}.csv")
+
+
+def rows(desk):
+    return sorted(desk.rows())
+
+
+def rebuild(desk, **options):
+    return desk.dock.replay("despatches", rebuild=True, **options)
+
+
+def south_corrected_after(desk, action):
+    drop(desk.configure(), NORTH, "north")
+    decided = desk.dock.decide(drop(desk, SOUTH, "south").id, action)
+    assert drop(desk, SOUTH_V2, "south_v2").status == "loaded"
+    return decided
+
+
+@pytest.mark.parametrize("action", [Approve(), Approve(add=True)], ids=["replace", "add"])
+def test_an_undo_asks_again_about_the_corrections_that_rested_on_the_decision(desk, action):
+    decided = south_corrected_after(desk, action)
+    foreseen = preview_undo(desk.dock, decided.id)
+    undo(desk.dock, decided.id, "clerk")
+    assert {one.file_id: one.status for one in foreseen.effects}.items() <= {1: "loaded", 2: "held", 3: "held"}.items()
+    assert (desk.outcomes(), rows(desk)) == (["loaded", "conflict", "conflict"], BOTH[:3])
+    desk.dock.decide(2, Approve(add=True))
+    assert (desk.outcomes(), rows(desk)) == (["loaded", "superseded", "loaded"], BOTH)
+
+
+def test_a_file_and_its_correction_can_be_added_at_once(desk):
+    decided = south_corrected_after(desk, Approve())
+    undo(desk.dock, decided.id, "clerk")
+    desk.dock.decide([2, 3], Approve(add=True))
+    assert rows(desk) == BOTH
+
+
+@pytest.mark.parametrize("is_resent", [False, True])
+def test_a_file_that_was_replaced_by_mistake_is_added_back_for_good(desk, is_resent):
+    south_corrected_after(desk, Approve())
+    desk.dock.decide(drop(desk, NORTH, "north").id if is_resent else 1, Approve(add=True))
+    assert rows(desk) == BOTH
+    for _ in range(2):
+        rebuild(desk)
+        assert rows(desk) == BOTH
+
+
+@pytest.mark.parametrize("extra", ["", 'key = ["consignment"]'])
+@pytest.mark.parametrize("is_resent", [False, True])
+def test_an_old_version_cannot_be_added_to_its_correction(desk, extra, is_resent):
+    drop(desk.configure(extra=extra), SOUTH, "south")
+    drop(desk, SOUTH_V2, "south")
+    file_id = drop(desk, SOUTH, "south").id if is_resent else 1
+    with pytest.raises(UsageError, match="cannot be added"):
+        desk.dock.decide(file_id, Approve(add=True))
+    assert rows(desk) == BOTH[3:]
+
+
+def test_a_choice_between_two_versions_of_the_south_leaves_the_north_in_a_rebuild(desk):
+    drop(desk.configure(), NORTH, "north")
+    desk.dock.decide(drop(desk, despatches(*"PQR"), "south").id, Approve(add=True))
+    desk.dock.decide(drop(desk, SOUTH_V2, "south").id, Approve())
+    assert rows(desk) == BOTH
+    rebuild(desk)
+    assert rows(desk) == BOTH
