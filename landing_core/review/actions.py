@@ -34,6 +34,7 @@ APPROVABLE = (
     Reason.EMPTY,
     Reason.DRIFT,
 )
+_REMOVES_ROWS = ("other_window", "stray_date")  # the codes of a held file under `replace`
 _NAMED = 3  # files in a sentence
 _ANSWERS = {
     "add": "When a date's later file of {feed} {case}, add it.",
@@ -146,6 +147,8 @@ class Approve(Action):
         if file.reason not in APPROVABLE:
             needs = _WHAT_IT_NEEDS.get(file.reason) if file.reason else f"it is {file.status}"
             raise DoesNotFit(file, f"cannot simply be approved: {needs or _said_of(file)}".rstrip(".") + ".")
+        if self.add and file.problem.get("code") in _REMOVES_ROWS:
+            raise DoesNotFit(file, f"cannot be added, since this feed's files replace their days' rows. {file.message}")
         if file.reason != Reason.CONFLICT:
             return Decisions(approved=frozenset([file.reason])).then(
                 choice if file.reason == Reason.REVERT else UNDECIDED

@@ -84,17 +84,13 @@ def rule_again(dock: Dock, files: Sequence[File], placements: Mapping[int, Place
     for file in files:
         if file.version and file.status in SETTLED:
             versions[_place(file)].append(file)
-    fresh = {file.id: _fresh_placement(dock, file, placements[file.id], versions[_place(file)]) for file in open_files}
-    drafts = {file.id: file.but_with() for file in open_files}
-    for draft in drafts.values():
-        Transitions().place(draft, fresh[draft.id])
-    for name, feed in dock.settings.feeds.items():
-        if own := [draft for draft in drafts.values() if draft.feed == name and draft.status == Status.LANDED]:
-            evaluator = Evaluator(dock, feed, supposed=drafts.values())
-            for _ in evaluator.rulings(own):
-                pass
-            if any(draft.status == Status.LANDED and by_id[draft.id].status == Status.LOADED for draft in own):
-                raise Unavailable(evaluator.faults[0])
+    fresh = {file.id: _fresh_placement(file, placements[file.id], versions[_place(file)]) for file in open_files}
+    while True:
+        drafts = _rehearsed(dock, open_files, fresh)
+        # Approving a size passes the checks of a window too, so it is done only for a file that has passed those.
+        if not (odd := [file.id for file in open_files if _only_its_size_is_odd(dock, file, drafts[file.id])]):
+            break
+        fresh |= {one: _approving(fresh[one], Reason.ROW_COUNT) for one in odd}
     changed = {
         (one.feed, one.business_date)
         for file in open_files
@@ -107,6 +103,32 @@ def rule_again(dock: Dock, files: Sequence[File], placements: Mapping[int, Place
         for file in open_files
         if file.status not in SETTLED or (file.feed, file.business_date) in changed
     }
+
+
+def _rehearsed(dock: Dock, files: Sequence[File], placements: Mapping[int, Placement]) -> dict[int, File]:
+    drafts, loaded = {file.id: file.but_with() for file in files}, {f.id for f in files if f.status == Status.LOADED}
+    for draft in drafts.values():
+        Transitions().place(draft, placements[draft.id])
+    for name, feed in dock.settings.feeds.items():
+        if own := [draft for draft in drafts.values() if draft.feed == name and draft.status == Status.LANDED]:
+            evaluator = Evaluator(dock, feed, supposed=drafts.values())
+            for _ in evaluator.rulings(own):
+                pass
+            if any(draft.status == Status.LANDED and draft.id in loaded for draft in own):
+                raise Unavailable(evaluator.faults[0])
+    return drafts
+
+
+def _only_its_size_is_odd(dock: Dock, file: File, draft: File) -> bool:
+    """Say whether a file that was let through once is now held because other files are of another size."""
+    stays = file.status in SETTLED and file.version and _place(file)[:2] == _place(draft)[:2]
+    is_odd = draft.problem.get("code") == Reason.ROW_COUNT
+    is_approved = Reason.ROW_COUNT in decisions_of(draft.decisions).approved
+    return bool(stays) and is_odd and not is_approved and dock.settings.feed(file.slot.feed).rows == "usual"
+
+
+def _approving(placement: Placement, reason: Reason) -> Placement:
+    return replace(placement, decisions=placement.decisions.then(Decisions(approved=frozenset([reason]))))
 
 
 def _place(file: File) -> tuple[str | None, date | None, str]:
@@ -128,7 +150,7 @@ def _was_set_aside(file: File, files: Mapping[int, File]) -> bool:
     return False
 
 
-def _fresh_placement(dock: Dock, file: File, placement: Placement, versions: Sequence[File]) -> Placement:
+def _fresh_placement(file: File, placement: Placement, versions: Sequence[File]) -> Placement:
     if file.status not in SETTLED:
         return placement
     if placement.status != Status.LANDED:  # a file that today's settings put nowhere stays where it is
@@ -136,10 +158,8 @@ def _fresh_placement(dock: Dock, file: File, placement: Placement, versions: Seq
     stays = placement.feed == file.feed and placement.business_date in (None, file.business_date)
     if not (file.version and stays):
         return placement
-    # It was let through once. That its date has closed since, or that later files are of another size, is no news.
-    passed = {Reason.CLOSED, *[Reason.ROW_COUNT] * (dock.settings.feed(file.slot.feed).rows == "usual")}
-    decided = placement.decisions.then(Decisions(approved=frozenset(passed)))
-    return replace(placement, decisions=_beside_the_others(file, decided, versions))
+    placement = replace(placement, decisions=_beside_the_others(file, placement.decisions, versions))
+    return _approving(placement, Reason.CLOSED)  # it was let through once, so that its date has closed is no news
 
 
 def _beside_the_others(file: File, decided: Decisions, versions: Sequence[File]) -> Decisions:

@@ -101,3 +101,12 @@ def test_a_dry_run_has_the_faults_of_the_real_run(desk):
     foreseen = desk.dock.replay(dry_run=True).faults
     assert "--rebuild" in foreseen[0]
     assert desk.dock.replay().faults == foreseen
+
+
+def test_a_file_is_not_held_for_a_size_that_has_since_become_unusual(desk):
+    desk.configure(extra="rows = [1, 99]")
+    for day in range(1, 14):
+        desk.drop(despatches("A", day=f"2026-09-{day:02}"), f"despatch_2026-09-{day:02}.csv")
+    desk.drop(despatches(*range(40)))
+    rebuild(desk.configure(extra='load = "replace"\nreplace_by = "despatched"'))
+    assert len(desk.rows()) == 53

@@ -5,7 +5,7 @@ import pytest
 from landing_core.base.errors import UsageError
 from landing_core.review.actions import Approve
 from landing_core.review.deciding import preview_undo, undo
-from tests.harness import despatches
+from tests.harness import despatches, feed
 
 NORTH, SOUTH, SOUTH_V2 = despatches(*"ABC"), despatches(*"XYZ"), despatches(*"XYZ", pallets=9)
 BOTH = [("A", 3), ("B", 3), ("C", 3), ("X", 9), ("Y", 9), ("Z", 9)]
@@ -76,3 +76,19 @@ def test_a_choice_between_two_versions_of_the_south_leaves_the_north_in_a_rebuil
     assert rows(desk) == BOTH
     rebuild(desk)
     assert rows(desk) == BOTH
+
+
+@pytest.mark.parametrize("extra", ["", 'load = "append"'])
+def test_a_change_to_replace_holds_the_file_that_would_remove_the_others_rows(desk, extra):
+    drop(desk.configure(extra=extra), NORTH, "north")
+    if drop(desk, SOUTH, "south").status == "held":
+        desk.dock.decide(2, Approve(add=True))
+    desk.configure(extra='load = "replace"\nreplace_by = "despatched"')
+    assert [one.status for one in rebuild(desk, dry_run=True).effects] == ["loaded", "held"]
+    rebuild(desk)
+    assert (desk.outcomes(), rows(desk)) == (["loaded", "row_count"], BOTH[:3])
+    with pytest.raises(UsageError, match=r"cannot be added.*\{part\}"):
+        desk.dock.decide(2, Approve(add=True))
+    desk.configure(feed('load = "replace"\nreplace_by = "despatched"', filename="despatch_{date}_{part}.csv"))
+    rebuild(desk)
+    assert len(rows(desk)) == 6
