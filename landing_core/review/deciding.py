@@ -23,6 +23,7 @@ from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.process import process
 from landing_core.queries.files import file_by_id
 from landing_core.review.actions import Action, files_of_slot
+from landing_core.review.doubling import check_nothing_is_doubled
 from landing_core.review.effects import Effect, effects_now, effects_of, rehearse
 from landing_core.review.restarting import PATIENCE, lock_feeds, restart
 from landing_core.review.row_moves import RowMove, TableChange, table_changes
@@ -161,6 +162,7 @@ def _rehearsed(dock: Dock, change: _Change, with_rows: bool = False) -> tuple[_A
     gone = [one for one in outcome.files.values() if outcome.were[one.id] == Status.LOADED != one.status]
     for file in applied.chosen:
         change.check(file, decided[file.id], decided, [one for one in gone if one.gave_way_to == file.id])
+        check_nothing_is_doubled(dock, decided[file.id], outcome.files)
     tables = table_changes(dock, outcome.files, with_rows)
     basis = version_of([file.decisions for file in applied.chosen if file.id not in applied.added])
     foreseen = Decided(None, effects_of(outcome.files, outcome.were), applied.trials, tables=tables, basis=basis)

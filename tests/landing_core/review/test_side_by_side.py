@@ -2,9 +2,12 @@
 
 import pytest
 
+from landing_core.base.edits import SetCell
 from landing_core.base.errors import UsageError
-from landing_core.review.actions import Approve
+from landing_core.review.actions import Approve, RollBack, SkipBadRows
+from landing_core.review.copies import UseCopy
 from landing_core.review.deciding import preview_undo, undo
+from landing_core.review.editing import EditCells
 from tests.harness import despatches, feed
 
 NORTH, SOUTH, SOUTH_V2 = despatches(*"ABC"), despatches(*"XYZ"), despatches(*"XYZ", pallets=9)
@@ -92,3 +95,26 @@ def test_a_change_to_replace_holds_the_file_that_would_remove_the_others_rows(de
     desk.configure(feed('load = "replace"\nreplace_by = "despatched"', filename="despatch_{date}_{part}.csv"))
     rebuild(desk)
     assert len(rows(desk)) == 6
+
+
+class TestARowThatWasSentAgain:
+    @pytest.fixture(autouse=True)
+    def skipped_and_added(self, desk):
+        desk.configure().drop(NORTH + b"D,Leeds,x,10.50,2026-09-14\n")
+        desk.dock.decide(1, SkipBadRows())
+        desk.dock.decide(drop(desk, despatches("D"), "corrected").id, Approve(add=True))
+
+    @pytest.mark.parametrize(
+        "action", [EditCells([SetCell(5, "pallets", "3")]), UseCopy("mended.csv", despatches(*"ABCD"))], ids=str
+    )
+    def test_is_not_doubled_by_mending_the_first_file(self, desk, action):
+        with pytest.raises(UsageError, match=r"repeat 1 row of .*corrected.*twice"):
+            desk.dock.decide(1, action)
+        assert len(rows(desk)) == 4
+        desk.dock.decide(2, RollBack())
+        desk.dock.decide(1, action)
+        assert rows(desk) == [*BOTH[:3], ("D", 3)]
+
+    def test_does_not_stop_other_edits(self, desk):
+        desk.dock.decide(1, EditCells([SetCell(2, "pallets", "4")]))
+        assert rows(desk) == [("A", 4), *BOTH[1:3], ("D", 3)]
