@@ -33,7 +33,7 @@ from landing_core.manifest.files import BadRow, Event, FeedState, File, Unsettle
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.onward import mark_due
-from landing_core.processing.reading import note_rows
+from landing_core.processing.reading import note_columns, note_rows
 from landing_core.processing.versions import Ruling
 from landing_core.processing.windows import window_part
 from landing_core.settings.feed import Feed
@@ -209,6 +209,8 @@ class Loader:
         for change in changes:
             if change.file:
                 change.file.loaded_at = now
+            if change.file and change.table:
+                note_columns(self.feed, change.file, change.table)
         if not changes or not self.feed.columns:
             return
         highest = self._highest_sequence()

@@ -10,7 +10,7 @@ from landing_core.base.errors import FeeddockError, Unavailable, UsageError
 from landing_core.base.outcomes import SETTLED, ArrivalKind, Status
 from landing_core.base.problems import FileProblem
 from landing_core.base.slots import base_part
-from landing_core.base.wording import counted
+from landing_core.base.wording import counted, listed
 from landing_core.destinations.reconcile import own_summary
 from landing_core.dock import Dock
 from landing_core.landing.rerouting import placement_of, reopen
@@ -21,6 +21,7 @@ from landing_core.manifest.files import Arrival, FeedState, File
 from landing_core.manifest.rules import active_rules
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.process import process
+from landing_core.processing.reading import lost_columns, renaming
 from landing_core.queries.files import FileFilter, find_files
 from landing_core.review.deciding import Decided
 from landing_core.review.effects import effect_on, effects_now, effects_of, rehearse
@@ -64,6 +65,7 @@ def replay(
     selections = [FileFilter(feed=feed.name) for feed in rebuilt] if selection.feed and rebuild else [selection]
     with _leased_files(dock, selections, {feed.name for feed in rebuilt}) as (chosen, feeds):
         empty_tables(dock, rebuilt, dry_run=True, take_over=take_over)
+        _refuse_to_lose_columns(dock, chosen)
         files, unstored = _reopened(dock, selection, chosen, keep=not dry_run)
         were = {file.id: file.status for file in files}
         plan = _plan(dock, files, rebuild)
@@ -119,6 +121,23 @@ def _leased_files(
                 yield files, feeds
                 return
         feeds = feeds | theirs
+
+
+def _refuse_to_lose_columns(dock: Dock, files: Sequence[File]) -> None:
+    """Stop where a column seems renamed. Old files may lack a new column, so they would load with it empty."""
+    for name, feed in dock.settings.feeds.items():
+        loaded = (file for file in files if (file.feed, file.status) == (name, Status.LOADED))
+        doubtful = [file for file in loaded if lost_columns(feed, file) and feed.columns.keys() - {*file.columns}]
+        reads = (read for batch in Evaluator(dock, feed).read(doubtful) for read in batch.reads) if doubtful else ()
+        for read in reads:
+            if read.table and (found := renaming(feed, read.file, read.table)):
+                lost, empty = found
+                which = f'set aliases = ["{lost[0]}"] for {empty[0]}' if len(lost + empty) == 2 else "set its aliases"
+                raise UsageError(
+                    f"File {read.file.id} of {name} would lose its values of {listed(lost)}, and have none for "
+                    f"{listed(empty)}. If a column was renamed, {which}, naming the header that the old files have. "
+                    f"If not, replay once without {listed(empty)} in the settings."
+                )
 
 
 def _foreseen_faults(dock: Dock, feeds: Sequence[Feed]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from landing_core.base.errors import Unavailable
+from landing_core.base.errors import Unavailable, UsageError
 from landing_core.base.outcomes import Reason, Status
 from landing_core.custody.verify import verify
 from landing_core.expectations.waivers import sign_off
@@ -110,3 +110,38 @@ def test_a_file_is_not_held_for_a_size_that_has_since_become_unusual(desk):
     desk.drop(despatches(*range(40)))
     rebuild(desk.configure(extra='load = "replace"\nreplace_by = "despatched"'))
     assert len(desk.rows()) == 53
+
+
+class TestRenamingAColumn:
+    RENAMED = COLUMNS.replace("depot", "site")
+
+    @pytest.mark.parametrize("options", [{}, {"rebuild": True}, {"rebuild": True, "dry_run": True}], ids=str)
+    @pytest.mark.parametrize("declared", ['"text"', '{ type = "text", required = true }'])
+    def test_a_replay_that_would_lose_its_values_is_refused(self, desk, options, declared):
+        desk.configure().drop(despatches("A"))
+        desk.configure(columns=self.RENAMED.replace('site = "text"', f"site = {declared}"))
+        with pytest.raises(UsageError, match=r'aliases = \["depot"\] for site'):
+            desk.dock.replay("despatches", **options)
+        assert desk.rows("depot") == [("Leeds",)]
+
+    def test_an_alias_carries_them_over_though_another_column_is_added(self, desk):
+        desk.configure().drop(despatches("A"))
+        aliased = self.RENAMED.replace('site = "text"', 'site = { type = "text", aliases = ["Depot"] }')
+        rebuild(desk.configure(columns=f'{aliased}van = "text"'))
+        assert desk.rows("site, van") == [("Leeds", None)]
+        desk.configure(columns=self.RENAMED).dock.replay("despatches")
+        assert desk.rows("site") == [("Leeds",)]
+
+    def test_one_may_be_dropped_and_then_another_added(self, desk):
+        desk.configure().drop(despatches("A"))
+        for columns in (COLUMNS.replace('depot = "text"', ""), self.RENAMED):
+            rebuild(desk.configure(columns=columns))
+        assert desk.rows("consignment, depot, site") == [("A", None, None)]
+
+    def test_a_reload_of_a_lost_table_does_not_hide_the_renaming(self, desk):
+        desk.configure().drop(despatches("A"))
+        for table in ("despatches", "feeddock_loads"):
+            desk.site.query(f"drop table {table}")
+        desk.configure(columns=self.RENAMED).process()
+        with pytest.raises(UsageError, match="aliases"):
+            rebuild(desk)
