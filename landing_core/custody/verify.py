@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from landing_core.base.slots import Slot
 from landing_core.base.wording import counted
 from landing_core.destinations import open_destination
 from landing_core.destinations.base import NeedsRebuild
+from landing_core.destinations.departures import left_behind, still_there
 from landing_core.destinations.reconcile import lag_of
 from landing_core.dock import Dock
 from landing_core.manifest.database import in_chunks
@@ -46,6 +47,9 @@ def verify(dock: Dock, feed: str | None = None, progress: Callable[[int], None] 
                     result.problems += (f"{one.name}: {problem}" for problem in _disagreements(dock, one, result))
             except Unavailable as error:
                 result.problems.append(str(error))
+    with suppress(Unavailable):  # which its own feeds have reported
+        for _, former in left_behind(dock.settings, dock.manifest, [one for one in feeds if one.columns]):
+            result.problems.append(str(still_there(former)))
     result.problems = list(dict.fromkeys(result.problems))
     return result
 

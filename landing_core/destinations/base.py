@@ -128,6 +128,10 @@ class Destination(ABC):
         """Give the feed the receipts and rows that it has under its former name."""
         raise UsageError(f'The destination of feed "{feed.name}" cannot rename a feed.')
 
+    def other_feeds(self, feed: Feed) -> set[str]:
+        """Name the other feeds that have receipts in this one's table."""
+        return set()
+
     def disagreements(self, feed: Feed) -> list[str]:
         """Give a sentence for each slot whose rows are not those that its receipt promises."""
         return []

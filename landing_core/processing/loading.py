@@ -25,6 +25,7 @@ from landing_core.destinations.base import (
     RowsRefused,
     TableLocked,
 )
+from landing_core.destinations.departures import left_behind, still_there
 from landing_core.destinations.reconcile import lag_of, note_lag
 from landing_core.dock import Dock
 from landing_core.lifecycle import Cause, Transitions, await_destination, event_row, mark_unsettled
@@ -269,19 +270,24 @@ class Loader:
 
     def _compare_if_up(self) -> None:
         """Compare, where no file has needed the destination. That it is down matters only if a slot then does."""
-        with self.dock.manifest.read() as session:
-            if not session.get_one(FeedState, self.feed.name).load_sequence:
-                return
         try:
-            self._compare()
+            if self._has_loaded():
+                self._compare()
         except (Busy, ForeignTable, NeedsRebuild):
             raise
         except Unavailable:
             pass
 
+    def _has_loaded(self) -> bool:
+        with self.dock.manifest.read() as session:
+            return bool(session.get_one(FeedState, self.feed.name).load_sequence)
+
     def _compare(self) -> None:
         """Mark as unsettled whatever the destination has lost."""
         lag = lag_of(self.dock.manifest, self.feed, self.destination())
+        if not lag.last_sequence and self._has_loaded():  # its table may be a new one
+            for _, former in left_behind(self.dock.settings, self.dock.manifest, [self.feed]):
+                raise still_there(former)
         self._last_sequence = lag.last_sequence
         if lag.slots:
             with self.lease.write() as session:

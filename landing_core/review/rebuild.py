@@ -15,6 +15,7 @@ from landing_core.base.wording import counted
 from landing_core.decisions import Decisions, decisions_of
 from landing_core.destinations import open_destination
 from landing_core.destinations.base import Destination, NeedsRebuild
+from landing_core.destinations.departures import left_behind
 from landing_core.destinations.reconcile import files_of, own_summary
 from landing_core.dock import Dock
 from landing_core.lifecycle import Transitions
@@ -44,6 +45,9 @@ def empty_tables(dock: Dock, feeds: Sequence[Feed], *, dry_run: bool, take_over:
     for destination, own in destinations_of(dock, feeds):
         for feed in own:
             _refuse_to_lose_rows(dock, feed, destination, take_over)
+        for url, former in left_behind(dock.settings, dock.manifest, own):
+            with closing(open_destination(url, dock.settings.folder)) as shared:
+                shared.rebuild(former, dry_run=dry_run)
         destination.rebuild(*own, dry_run=dry_run, take_over=take_over)
 
 

@@ -67,6 +67,9 @@ class DeltaLake(Destination):
     def rename(self, feed: Feed, former_name: str) -> None:
         self._with_table(feed, lambda table: table.rename(former_name))
 
+    def other_feeds(self, feed: Feed) -> set[str]:
+        return self._with_table(feed, TableVersion.other_feeds)
+
     def disagreements(self, feed: Feed) -> list[str]:
         return self._with_table(feed, TableVersion.disagreements)
 

@@ -111,6 +111,9 @@ class TableVersion:
         restored = self._restored()
         return replace(Summary.of(self.receipts), fault=str(restored) if restored else None)
 
+    def other_feeds(self) -> set[str]:
+        return {*self._ledger["feed"]} - {self._feed.name}
+
     def _restored(self) -> NeedsRebuild | None:
         """Notice a RESTORE, which takes back the rows and not the transaction identifiers."""
         since = 0 if self._number is None else self._version - (self._number >> _RANDOM_BITS)
@@ -121,7 +124,7 @@ class TableVersion:
     def _check_owners(self, leaving: Collection[str] = ()) -> None:
         if self._delta and self._number is None:
             raise not_ours(self._feed, f'The table "{self._name}"')
-        check_owners(self._feed, self._name, {*self._ledger["feed"]} - {self._feed.name, *leaving}, self._schema)
+        check_owners(self._feed, self._name, self.other_feeds() - {*leaving}, self._schema)
 
     def _check_holdings(self) -> None:
         for mode in self._ledger.filter(pl.col("row_count") > 0, feed=self._feed.name)["load_mode"].unique():

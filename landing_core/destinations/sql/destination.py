@@ -110,6 +110,10 @@ class SqlDestination(Destination):
             target.rename(former_name)
             target.ledger.update(former_name, feed=feed.name)
 
+    def other_feeds(self, feed: Feed) -> set[str]:
+        with self._transaction(writing=False):
+            return {holding.feed for holding in self._target(feed).others}
+
     def disagreements(self, feed: Feed) -> list[str]:
         with self._transaction(writing=False):
             target = self._target(feed)

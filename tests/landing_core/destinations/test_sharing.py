@@ -1,9 +1,14 @@
 """Several feeds in one table, and several manifests at one destination."""
 
+from contextlib import closing
+from datetime import date
+
 import polars as pl
 import pytest
 
 from landing_core.base.errors import UsageError
+from landing_core.custody.verify import verify
+from landing_core.destinations import open_destination
 from landing_core.destinations.base import ForeignTable, NeedsRebuild
 from tests.harness import despatches, feed
 from tests.landing_core.destinations.warehouse import FEED, emptying, load, make_feed
@@ -103,6 +108,31 @@ class TestSettings:
         assert len(desk.dock.replay("north", rebuild=True).effects) == 2
         assert desk.rows("_feed, pallets", '"all"') == [("north", "3"), ("south", "3")]
         assert len(desk.dock.replay("north", rebuild=True).effects) == 1
+
+    @pytest.mark.parametrize("url", ["sqlite:///w.db", "duckdb:///w.duckdb", "delta:///lake", "parquet:///lake"])
+    @pytest.mark.parametrize("elsewhere", [False, True], ids=["table", "destination"])
+    def test_a_feed_that_leaves_a_shared_table_takes_its_rows(self, desk, url, elsewhere):
+        def counts():
+            found = []
+            for one in desk.dock.settings.feeds.values():
+                with closing(open_destination(desk.dock.settings.destination_url(one), desk.site.folder)) as place:
+                    found.append([len(place.sample(one, file_id, date(2026, 9, 14), 9)) for file_id in (1, 2)])
+            return found
+
+        mode = "" if "parquet" in url or elsewhere else 'load = "upsert"\nkey = ["consignment"]\n'
+        own = f'{mode}destination = "{url}"'
+        shared = f'{own}\ntable = "all"'
+        self.two(desk, shared, shared)
+        for name in ("north", "south"):
+            desk.drop(despatches(name), f"{name}_2026-09-14.csv")
+        self.two(desk, shared, shared.replace(":///", ":///other_") if elsewhere else own)
+        desk.land("drop", despatches("later", day="2026-09-15"), "south_2026-09-15.csv")
+        assert "--feed south --rebuild" in desk.process().faults[0]
+        assert any("still has" in problem and '"all"' in problem for problem in verify(desk.dock).problems)
+        desk.dock.replay("south", rebuild=True, dry_run=True)
+        assert verify(desk.dock).problems
+        assert not desk.dock.replay("south", rebuild=True).faults
+        assert (counts(), verify(desk.dock).problems) == ([[1, 0], [0, 1]], [])
 
     @pytest.mark.parametrize(
         ("settings", "complaint"),
