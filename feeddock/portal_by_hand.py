@@ -137,7 +137,7 @@ class HeldPortal:
         )
         if feed.columns:
             with suppress(FileProblem):  # `feeddock check` is for that
-                note_rows(file, read_table(saved.path, feed, Hints(day, None, feed.timezone), self.poll.scratch))
+                note_rows(file, read_table(saved.path, feed, Hints(day, timezone=feed.timezone), self.poll.scratch))
         twin = seen.setdefault(file.sha256, day)
         if feed.business_date is None and (other := other_day(feed, file, list, lambda _: False)):
             return other.fact

@@ -15,8 +15,9 @@ from landing_core.base.outcomes import SETTLED
 from landing_core.base.prefetch import prefetch
 from landing_core.dock import Dock
 from landing_core.manifest.files import FeedState, File
+from landing_core.processing.date_orders import DateOrders
 from landing_core.processing.history import History
-from landing_core.processing.reading import DateOrders, Read, Reader, Rereader
+from landing_core.processing.reading import Read, Reader, Rereader
 from landing_core.processing.reading_process import is_backlog
 from landing_core.processing.together import ReadAhead, ReadRequest, read_together
 from landing_core.processing.versions import Ruling, VersionPolicy

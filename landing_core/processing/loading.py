@@ -34,7 +34,8 @@ from landing_core.manifest.files import BadRow, Event, FeedState, File, Unsettle
 from landing_core.manifest.leases import Busy, HeldLease
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.onward import mark_due
-from landing_core.processing.reading import note_columns, note_rows
+from landing_core.processing.reading import note_rows
+from landing_core.processing.renaming import note_columns
 from landing_core.processing.versions import Ruling
 from landing_core.processing.windows import window_part
 from landing_core.settings.feed import Feed

@@ -1,9 +1,7 @@
 """Read a stored file as its feed says to."""
 
 import re
-from bisect import bisect, insort
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date
 from pathlib import Path
@@ -17,12 +15,11 @@ from landing_core.base.slots import base_part
 from landing_core.base.wording import listed, quoted
 from landing_core.calendar import DAY
 from landing_core.decisions import decisions_of
-from landing_core.formats.columns import spellings
 from landing_core.manifest.files import File
+from landing_core.processing.date_orders import ASSUMED, DateOrders, Habit
 from landing_core.processing.together import ReadAhead, ReadRequest
 from landing_core.routing.business_dates import believable, doubtful_date, no_date, settle
-from landing_core.routing.envelope import BY_HAND, NIL_MAIL
-from landing_core.routing.names import Name
+from landing_core.routing.envelope import NIL_MAIL
 from landing_core.routing.placement import short_part, which_part
 from landing_core.settings.feed import Feed
 from landing_core.settings.filenames import split_time
@@ -31,11 +28,7 @@ from landing_core.store import Readable
 from landing_core.tables.read import read_table
 from landing_core.tables.table import Hints, Table
 
-_ASSUMED = "assumed_date_order"  # of a file's account
-_AGREEING = 3  # files: one that was saved on another computer is no change of habit
 _AS_PLAIN_TEXT = {name: Feed.model_fields[name].default for name in ("format", "reader", "encoding", "sheet", "sheets")}
-
-_Proof = tuple[date, str]  # a business date, and the order that its file proved
 
 
 @dataclass(frozen=True)
@@ -45,7 +38,7 @@ class Read:
     table: Table | None = None  # None for a feed without columns, and for a file that failed its checks
     stop: FileProblem | None = None
     part: str | None = None  # where its rows say which
-    earlier_date_order: str | None = None  # as it was known when the file was read
+    habit: Habit | None = None  # as it was known when the file was read
 
 
 def note_rows(file: File, table: Table) -> None:
@@ -57,77 +50,6 @@ def note_rows(file: File, table: Table) -> None:
         for name in (name for name, dtype in table.schema.items() if dtype.is_temporal()):
             ends[name] += (str(end)[:10] for end in (piece[name].min(), piece[name].max()) if end)
     file.spans = {name: [min(days), max(days)] for name, days in ends.items() if days}
-
-
-def lost_columns(feed: Feed, file: File) -> list[str]:
-    """List the columns that a file was loaded with, which the feed now has neither by name nor by alias."""
-    known = {spellings(one)[-1] for name, column in feed.columns.items() for one in (name, *column.aliases)}
-    return [name for name in file.columns if spellings(name)[-1] not in known]
-
-
-def renaming(feed: Feed, file: File, table: Table) -> tuple[list[str], list[str]] | None:
-    """Give a file's lost columns and the new ones that it leaves empty, if it has both: one may be the other."""
-    empty = [name for name in feed.stored_columns if name not in file.columns and not _fills(table, name)]
-    if not (table.row_count and empty and (lost := lost_columns(feed, file))):
-        return None
-    # A new column may have found a lost one's values by its place, or by the alias that both had.
-    former = {spellings(name)[-1] for name in file.columns}
-    found = (column for name, column in feed.stored_columns.items() if name not in (*file.columns, *empty))
-    heirs = [one for one in found if one.at or (one.aliases and not former & {spellings(a)[-1] for a in one.aliases})]
-    return (lost, empty) if len(lost) > len(heirs) else None
-
-
-def note_columns(feed: Feed, file: File, table: Table) -> None:
-    """Once a column is dropped or renamed, record those that a file now fills. A doubtful renaming stays in doubt."""
-    if not feed.columns.keys() >= {*file.columns} and not renaming(feed, file, table):
-        file.columns = [name for name in feed.columns if name in file.columns or _fills(table, name)]
-
-
-def _fills(table: Table, name: str) -> bool:
-    return name in table.schema and any(piece[name].count() for piece in table.batches())
-
-
-class DateOrders:
-    """How each series of a feed's files writes its dates. One carrier's habit says nothing of another's."""
-
-    def __init__(self, proofs: Iterable[File] = ()) -> None:
-        self._known: dict[tuple[str, ...], dict[object, list[_Proof]]] = defaultdict(dict)
-        for file in proofs:
-            self.learn(file)
-
-    def learn(self, file: File) -> None:
-        """Note the order that a file's own values proved, if any."""
-        if file.date_order:
-            words, origin = _series(file)
-            insort(self._known[words].setdefault(origin, []), (_day_of(file), file.date_order))
-
-    def of(self, file: File) -> str | None:
-        """Give the order on which the nearest files of its series agree. A file that was read by one keeps it."""
-        if _ASSUMED in file.account or not self._known:
-            return file.account.get(_ASSUMED)
-        words, origin = _series(file)
-        known = self._known.get(words, {}).copy()  # another thread may be learning
-        day, near = _day_of(file), []
-        for proofs in (proofs for other, proofs in known.items() if origin == other or None in (origin, other)):
-            at = bisect(proofs, (day, ""))
-            near += sorted(proofs[max(at - _AGREEING, 0) : at + _AGREEING], key=lambda one: abs(one[0] - day))[
-                :_AGREEING
-            ]
-        orders = {order for _, order in near}
-        return orders.pop() if len(orders) == 1 else None
-
-
-def _day_of(file: File) -> date:
-    return file.business_date or file.arrived_at.date()
-
-
-def _series(file: File) -> tuple[tuple[str, ...], object]:
-    """Give the words of a file's name and part, and where it came from: unknown, if it was added by hand."""
-    near = file.arrived_at.date()
-    words = (*Name.of_file(file.filename, near).words, *Name.of(base_part(file.part), near).words)
-    if file.sender:
-        return words, file.sender.rpartition("@")[2]
-    return words, None if file.source == BY_HAND else (file.source, Name.of("/".join(file.path), near).words)
 
 
 @dataclass
@@ -145,7 +67,8 @@ class Reader:
         (feed, hints), day, part = self.settings_for(file), file.business_date, None
         content = ahead.request.content if ahead else self.store.get(file.store_key, scratch)
         table = ahead.table if ahead else None
-        order = (ahead.request.hints if ahead and table else hints).earlier_date_order
+        used = ahead.request.hints if ahead and table else hints
+        habit = Habit(used.earlier_date_order, used.were_on_the_day)
         try:
             table = table or _table(feed, hints, file, content, scratch)
             if table and day is None and self.needs_slot:
@@ -153,13 +76,13 @@ class Reader:
             if table and self.needs_slot and feed.part_column and "part" not in file.decisions:
                 part = _part_inside(feed, file, table)
         except FileProblem as stop:
-            return Read(file, day, stop=stop.bare(), earlier_date_order=order)
-        return Read(file, day, table, part=part, earlier_date_order=order)
+            return Read(file, day, stop=stop.bare(), habit=habit)
+        return Read(file, day, table, part=part, habit=habit)
 
     def is_outdated(self, read: Read) -> bool:
         """Say whether the files before this one have since taught us something that its reading may depend on."""
-        may_depend = read.stop or (read.table and _ASSUMED in read.table.account)
-        return bool(may_depend) and read.earlier_date_order != self.date_orders.of(read.file)
+        may_depend = read.stop or (read.table and ASSUMED in read.table.account)
+        return bool(may_depend) and read.habit != self.date_orders.of(read.file)
 
     def settings_for(self, file: File) -> tuple[Feed, Hints]:
         """Give the feed's settings as they hold for a file, and what else is known of it."""
@@ -171,7 +94,7 @@ class Reader:
         sender, subject = decided.original_mail or (file.sender, file.subject)
         return feed, Hints(
             file.business_date,
-            self.date_orders.of(file),
+            *self.date_orders.of(file),
             timezone=feed.timezone,
             filename=decided.copy_of or file.filename,
             sender=sender,

@@ -21,7 +21,7 @@ from landing_core.manifest.files import Arrival, FeedState, File
 from landing_core.manifest.rules import active_rules
 from landing_core.processing.evaluation import Evaluator
 from landing_core.processing.process import process
-from landing_core.processing.reading import lost_columns, renaming
+from landing_core.processing.renaming import lost_columns, renaming
 from landing_core.queries.files import FileFilter, find_files
 from landing_core.review.deciding import Decided
 from landing_core.review.effects import effect_on, effects_now, effects_of, rehearse

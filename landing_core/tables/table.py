@@ -12,6 +12,7 @@ from landing_core.base.edits import Edit
 from landing_core.base.problems import RowProblem
 from landing_core.formats import Origin
 
+ON_THE_DAY = 3  # days from the business date, within which a row counts as of that date
 _FEW = 5000  # rows
 
 
@@ -21,6 +22,7 @@ class Hints(Origin):
 
     business_date: date | None = None
     earlier_date_order: str | None = None  # as the feed's earlier loads showed it
+    were_on_the_day: bool = False  # all the rows of those loads
     part: str | None = None
     optional_columns: frozenset[str] = frozenset()  # may be absent, as from a file older than they are
     edits: Sequence[Edit] = ()  # made in review

@@ -13,6 +13,7 @@ from landing_core.base.errors import UsageError
 from landing_core.base.wording import first_line
 from landing_core.settings.columns import Column
 from landing_core.tables.selection import Selection
+from landing_core.tables.table import ON_THE_DAY
 from landing_core.tables.values.base import CELL, Context, Parsed, complain, evaluate, plain_when
 from landing_core.tables.values.clocks import by_zone_name, second_time_round
 from landing_core.tables.values.conventions import Evidence, TwoWayReader
@@ -146,13 +147,14 @@ class DateReader(TwoWayReader):
 
     def from_outside(self, doubts: Sequence[str]) -> str | None:
         """Ask the business date and the earlier files, for all the columns in doubt: a file has one order."""
+        hints = self.context.hints
         columns = [
             {order: self._days_from_business_date(texts, order) for order in ("dmy", "mdy")}
             for texts in (doubts, *self.doubts_of_peers())
-            if texts and self.context.hints.business_date
+            if texts and hints.business_date
         ]
         orders = set(filter(None, map(_at_business_date, columns)))
-        if earlier := self.context.hints.earlier_date_order:
+        if earlier := None if orders and hints.were_on_the_day else hints.earlier_date_order:
             # Neither overrules the other: a date due in 30 days, read the wrong way, can be the business date itself.
             is_disputed = earlier not in orders and (orders or any(_is_astray(gaps, earlier) for gaps in columns))
             orders = set() if is_disputed else {earlier}
@@ -338,7 +340,7 @@ def _cell_ids(rows: Selection) -> pl.Series:
 def _at_business_date(gaps: _Gaps) -> str | None:
     """Give the one order that puts a column's dates at the business date."""
     distances = {order: median(map(abs, days)) for order, days in gaps.items()}
-    if len(near := [order for order in gaps if distances[order] <= 3]) == 1:
+    if len(near := [order for order in gaps if distances[order] <= ON_THE_DAY]) == 1:
         return near[0]
     # One date among many may fall on the business date by chance.
     on_it = [order for order, days in gaps.items() if 0 in days]

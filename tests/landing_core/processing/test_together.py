@@ -154,3 +154,11 @@ def test_a_habit_is_what_the_nearest_files_agree_on(desk, monkeypatch, earlier, 
     desk.process()
     loaded = dict(desk.rows("consignment, despatched"))
     assert loaded.get(f"K{day}", desk.outcomes()[-1]) == outcome
+
+
+@pytest.mark.parametrize(("earlier", "outcome"), [("20/02/2026", "2026-03-04"), ("22/03/2026", "ambiguous")])
+def test_the_business_date_outranks_a_habit_only_where_rows_have_been_of_their_own_day(desk, earlier, outcome):
+    written = {"02-20": earlier, "03-04": "03/04/2026"}
+    process(desk, {f"despatch_2026-{day}.csv": despatches(day, day=one) for day, one in written.items()})
+    desk.dock.replay("despatches")
+    assert dict(desk.rows("consignment, despatched")).get("03-04", desk.outcomes()[-1]) == outcome
