@@ -92,7 +92,7 @@ class File(Record, table=True):
     row_count: int | None = big(default=None)
     bad_row_count: int = big(default=0)
     account: dict[str, Any] = document()  # how it was read, and what was left out
-    date_order: str | None = None  # where its own values proved one
+    date_order: str | None = None  # where its own values proved one, or a person gave it
     spans: dict[str, list[str]] = document()  # each date column's first and last day
     fingerprint: str | None = None  # equal for equal rows, and seldom otherwise
     columns: list[str] = document(list)  # those declared when it was first loaded; later ones do not bind it

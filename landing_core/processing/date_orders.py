@@ -25,6 +25,7 @@ class Habit(NamedTuple):
 class _Proof(NamedTuple):
     day: date
     habit: Habit
+    is_an_answer: bool  # by a person, and so perhaps meant for that file alone
 
 
 class DateOrders:
@@ -36,12 +37,13 @@ class DateOrders:
             self.learn(file)
 
     def learn(self, file: File) -> None:
-        """Note the order that a file's own values proved, if any."""
+        """Note the order that a file's own values proved or a person gave, if any."""
         if file.date_order:
             words, origin = _series(file)
             day, ends = _day_of(file), (date.fromisoformat(end) for span in file.spans.values() for end in span)
             habit = Habit(file.date_order, all(abs(end - day).days <= ON_THE_DAY for end in ends))
-            insort(self._known[words].setdefault(origin, []), _Proof(day, habit), key=lambda one: one.day)
+            proof = _Proof(day, habit, "date_order" in file.decisions)
+            insort(self._known[words].setdefault(origin, []), proof, key=lambda one: one.day)
 
     def of(self, file: File) -> Habit:
         """Give the habit on which the nearest files of its series agree. A file that was read by one keeps it."""
@@ -50,14 +52,15 @@ class DateOrders:
         words, origin = _series(file)
         known = self._known.get(words, {}).copy()  # another thread may be learning
         day = _day_of(file)
-        near: list[Habit] = []
+        near: list[_Proof] = []
         for proofs in (proofs for other, proofs in known.items() if origin == other or None in (origin, other)):
             at = bisect(proofs, day, key=lambda one: one.day)
             around = proofs[max(at - _AGREEING, 0) : at + _AGREEING]
-            near += (one.habit for one in nsmallest(_AGREEING, reversed(around), key=lambda one: abs(one.day - day)))
-        if len({habit.order for habit in near}) != 1:
+            near += nsmallest(_AGREEING, reversed(around), key=lambda one: abs(one.day - day))
+        are_few_answers = len(near) < _AGREEING and all(one.is_an_answer for one in near)
+        if are_few_answers or len({one.habit.order for one in near}) > 1:
             return Habit()
-        return Habit(near[0].order, all(habit.is_on_the_day for habit in near))
+        return Habit(near[0].habit.order, all(one.habit.is_on_the_day for one in near))
 
 
 def _day_of(file: File) -> date:

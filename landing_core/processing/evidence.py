@@ -192,9 +192,8 @@ class Comparison:
         words = [name for name in self._columns if not self._tables[0].schema[name].is_numeric()]
         if not self.feed.key:
             return self._share_many(words)
-        # Where no other key comes again, the keys are no line numbers, and one is enough.
-        dated_key = [*{*self.feed.key, self.dated_columns[0]}]
-        return self._share_many(dated_key) or 0 < self._count_alike(dated_key) == self.repeated_keys
+        # Line numbers all come again, and a few late rows then share their dates by chance.
+        return self._count_alike([*{*self.feed.key, self.dated_columns[0]}]) > HALF * self.repeated_keys
 
     @property
     def repeats_rows(self) -> bool:

@@ -9,6 +9,7 @@ from landing_core.base.outcomes import Reason
 from landing_core.base.problems import FileProblem
 from landing_core.base.wording import quoted
 from landing_core.manifest.files import File
+from landing_core.processing.evidence import TELLING
 from landing_core.settings.feed import Feed
 from landing_core.tables.table import Table
 
@@ -21,7 +22,9 @@ def check_keys_keep_their_zeros(
         if not (ours := _digit_ids(table, name)) or ours.is_padded:
             continue
         theirs = (rows := table_of(other)) and _digit_ids(rows, name)
-        if theirs and theirs.is_padded and len(ours.shortest) < len(theirs.shortest) == theirs.width:
+        if not (theirs and theirs.is_padded and theirs.rows >= TELLING):
+            continue
+        if len(ours.shortest) < len(theirs.shortest) == theirs.width:
             raise FileProblem(
                 Reason.STALE_COPY,
                 f"Its {name} has {quoted(ours.shortest)}, where file {other.id} had {quoted(theirs.shortest)}. "
@@ -37,6 +40,7 @@ class _DigitIds(NamedTuple):
     shortest: str
     width: int  # of the longest
     is_padded: bool
+    rows: int
 
 
 def _digit_ids(table: Table, name: str) -> _DigitIds | None:
@@ -45,4 +49,4 @@ def _digit_ids(table: Table, name: str) -> _DigitIds | None:
     lengths = ids.str.len_bytes()
     facts = ids.get(lengths.arg_min()), lengths.max().alias(" width"), ids.str.contains("^0.").any().alias(" padded")
     digits = table.lazy().select(ids).filter(ids.str.contains("^[0-9]+$")).collect()
-    return _DigitIds(*digits.select(facts).row(0)) if digits.height else None
+    return _DigitIds(*digits.select(*facts, pl.len().alias(" rows")).row(0)) if digits.height else None

@@ -44,7 +44,7 @@ class Read:
 def note_rows(file: File, table: Table) -> None:
     """Record on a file what reading it found."""
     file.row_count, file.bad_row_count, file.fingerprint = table.row_count, table.bad_row_count, table.fingerprint
-    file.account, file.date_order = dict(table.account), table.date_order
+    file.account, file.date_order = dict(table.account), table.date_order or file.decisions.get("date_order")
     ends: dict[str, list[str]] = defaultdict(list)
     for piece in table.batches():
         for name in (name for name, dtype in table.schema.items() if dtype.is_temporal()):

@@ -40,6 +40,7 @@ _RESPELT = {
     r"([0-9]),? at ([0-9])": "$1 $2",
     r"(UTC|GMT) ?([+-])([0-9](?::[0-9]{2})?)$": "$1${2}0$3",
 }
+_BIRTH = re.compile(r"(?i)birth|(?<![a-z])(?:born|dob)(?![a-z])|geburt|geboorte|naissance|nacimiento|nascita")
 _IN_FULL = "it with years of four digits"
 _MICROSECONDS_A_MINUTE = 60_000_000
 # Our own times in other calendars. The Persian years are among the Hijri ones.
@@ -108,6 +109,7 @@ class DateReader(TwoWayReader):
         self._check_year_comes_last(texts, order, rows)
         days = self._days(texts, order)
         self._check_short_years_are_ours(texts, days, rows)
+        days = self._in_the_past(texts, days) if _BIRTH.search(self.name) else days
         self._check_century(texts, days, rows)
         self._check_serials(texts, days, rows)
         if rows.stored_as_number:
@@ -203,6 +205,13 @@ class DateReader(TwoWayReader):
                 number = rows.number(index)
                 raise self.ambiguous("era", number, texts[index], complaint, None, wanted=_IN_FULL, engineer=engineer)
 
+    def _in_the_past(self, texts: pl.Series, days: pl.Series) -> pl.Series:
+        """Nobody was born in 2043, whatever 01/01/43 means elsewhere."""
+        if not (anchor := self.context.hints.business_date):
+            return days
+        is_ahead = (CELL.dt.year() > anchor.year + 1) & ~pl.lit(texts).str.contains("[0-9]{4}")
+        return evaluate(days, pl.when(is_ahead).then(CELL.dt.offset_by("-100y")).otherwise(CELL))
+
     def _check_century(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
         """15/03/48 is in 2048, but hardly in a column that reaches back to 1950."""
         anchor, first, last = self.context.hints.business_date, days.min(), days.max()
@@ -216,7 +225,9 @@ class DateReader(TwoWayReader):
         if most > anchor.year + 1 and most - least > 50:
             index = (years == (most if most in years else least)).arg_true()[0]
             complaint = f"has an ambiguous century: the column's years would run from {least} to {most}."
-            raise self.ambiguous("ambiguous", rows.number(index), texts[index], complaint, None, wanted=_IN_FULL)
+            engineer = f"If it means {most}, give the column a date_format."
+            number = rows.number(index)
+            raise self.ambiguous("ambiguous", number, texts[index], complaint, None, wanted=_IN_FULL, engineer=engineer)
 
     def _check_serials(self, texts: pl.Series, days: pl.Series, rows: Selection) -> None:
         """40926 is a spreadsheet's 18 January 2012, but in a file of September 2026 it is 040926 without its zero."""

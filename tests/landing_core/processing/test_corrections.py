@@ -563,15 +563,22 @@ def test_a_few_rows_of_an_older_file_do_not_load_twice(desk, dock, settings, aga
 @pytest.mark.parametrize(
     ("first", "second", "outcome"),
     [
-        (["000417", "000418"], ["417", "9418"], "lost_zeros"),
-        (["000417", "X-1"], ["523", "X-1"], "lost_zeros"),
-        (["000417", "000418"], ["100417", "000523"], "loaded"),
-        (["099998", "099999"], ["100000", "100001"], "loaded"),
-        (["0417", "523"], ["41", "524"], "loaded"),
-        (["417", "0"], ["9", "10"], "loaded"),
+        (["000417", "000418", "100000"], ["417", "9418"], "lost_zeros"),
+        (["000417", "000418", "000419", "X-1"], ["523", "X-1"], "lost_zeros"),
+        (["000417", "000418", "000419"], ["100417", "000523"], "loaded"),
+        (["099997", "099998", "099999"], ["100000", "100001"], "loaded"),
+        (["0417", "0418", "523"], ["41", "524"], "loaded"),
+        (["00534"], ["1751"], "loaded"),
+        (["7", "8", "0"], ["9", "10"], "loaded"),
     ],
 )
 def test_keys_that_lose_their_zeros_do_not_become_new_ones(desk, dock, first, second, outcome):
     dock(UPSERT).drop(csv(rows(first)), f"d_{D}.csv")
     file = desk.drop(csv(rows(second, amount=2)), "d_2026-09-15.csv")
     assert file.problem.get("code", file.status) == outcome
+
+
+def test_late_rows_that_share_their_line_numbers_are_no_overlap(desk, dock):
+    dock(KEYED, DATED).drop(csv(rows(range(9), at=f"{D} 00:00")), f"d_{D}.csv")
+    late, own = rows(range(3), "Late", at=f"{D} 00:00"), rows(range(3, 9), at="2026-09-15 00:00")
+    assert desk.drop(csv(late, own), "d_2026-09-15.csv").status == "loaded"

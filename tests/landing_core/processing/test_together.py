@@ -7,6 +7,7 @@ import pytest
 
 from landing_core.base.isolation import ChildLost
 from landing_core.processing import evaluation, reading, reading_process, together
+from landing_core.review.actions import ReadAs
 from tests.harness import HEADER, despatches
 
 BACKLOG = {
@@ -162,3 +163,15 @@ def test_the_business_date_outranks_a_habit_only_where_rows_have_been_of_their_o
     process(desk, {f"despatch_2026-{day}.csv": despatches(day, day=one) for day, one in written.items()})
     desk.dock.replay("despatches")
     assert dict(desk.rows("consignment, despatched")).get("03-04", desk.outcomes()[-1]) == outcome
+
+
+def test_three_answers_are_a_habit_which_the_business_date_does_not_overrule(desk):
+    desk.configure()
+    asked = []
+    for day in range(5, 10):
+        file = desk.drop(despatches(f"K{day}", day=f"0{day}/10/2026"), f"despatch_2026-09-0{day}.csv")
+        if file.reason == "ambiguous":
+            asked.append(day)
+            desk.dock.decide(file.id, ReadAs("dmy"))
+    assert asked == [5, 6, 7, 9]
+    assert desk.rows("despatched") == [(f"2026-10-0{day}",) for day in range(5, 10)]

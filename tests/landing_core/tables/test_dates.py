@@ -163,3 +163,9 @@ def test_a_key_that_repeats_with_the_clocks_says_so():
     twice = column("timestamp", "25/10/2026 01:30", "25/10/2026 01:30", "24/10/2026 01:30", "24/10/2026 01:30")
     problems = stop(*twice, hints=LONDON, key=["value"]).rows
     assert ["clocks" in problem.message for problem in problems] == [True, False]
+
+
+def test_nobody_is_born_decades_ahead():
+    content, hints = "Date of birth\n15/01/43\n29/02/48\n14/09/92\n14/09/07\n14/09/2043\n", Hints(date(2026, 9, 14))
+    years = [day[:4] for [day] in rows(content, {"date_of_birth": "date"}, hints)]
+    assert years == ["1943", "1948", "1992", "2007", "2043"]
