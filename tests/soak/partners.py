@@ -25,6 +25,7 @@ class Partners:
         self.sent = Counter()  # feed, checksum
         self.tables = {}  # as each must end: {consignment: (pallets, despatched)}
         self._days = Counter()
+        self._counts = {}  # of rows, by feed and date
 
     @staticmethod
     def settings():
@@ -54,7 +55,9 @@ class Partners:
         self._days[name] += 1
         day, count = FIRST_DAY + timedelta(number), int(self.rng.lognormvariate(4, 1.5)) + 1
         dates = [day - timedelta(back) for back in range(3 if load == "replace" else 1)]
-        keys = {f"{on}/{row}": on for on in dates for row in range(count)}
+        counts = [self._counts.setdefault((name, on), count) for on in dates]
+        counts = [one - back * (one // 6) for back, one in enumerate(counts)]  # a window withdraws some older rows
+        keys = {f"{on}/{row}": on for on, one in zip(dates, counts, strict=True) for row in range(one)}
         if load == "upsert":
             keys = {f"C{row}": day for row in self.rng.sample(range(2 * count), count)}
         issues = [{key: (2 * number + version, on) for key, on in keys.items()} for version in versions]

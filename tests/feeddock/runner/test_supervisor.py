@@ -1,8 +1,11 @@
 import os
 import signal
 import socket
+import sqlite3
+from contextlib import closing
 
 import httpx
+import psutil
 import pytest
 
 from feeddock.monitoring import health
@@ -149,7 +152,10 @@ def test_healthz_fails_while_the_supervisor_is_frozen(site):
     with running(site, "run") as run:
         url = f"{run.url}/healthz"
         eventually(lambda: polls(site))
-        run.process.send_signal(signal.SIGSTOP)
+        with closing(sqlite3.connect(site.folder / "data/manifest.db", timeout=60)) as manifest:
+            manifest.execute("begin exclusive")  # or it might freeze in mid-write, and SQLite would let nobody read
+            run.process.send_signal(signal.SIGSTOP)
+            eventually(lambda: psutil.Process(run.process.pid).status() == psutil.STATUS_STOPPED)
         eventually(lambda: httpx.get(url, timeout=60).status_code == 503)
         run.process.send_signal(signal.SIGCONT)
         eventually(lambda: httpx.get(url, timeout=60).status_code == 200)
