@@ -32,7 +32,7 @@ from landing_core.unwrap.bodies import body_text
 
 log = logging.getLogger(__name__)
 
-_STORERS = 4
+_STORERS = 3
 _MOST_UNSETTLED = 1000
 
 

@@ -26,7 +26,6 @@ log = logging.getLogger(__name__)
 
 MANY_MAILS = 500  # small ones in one poll, past which a second process repays its start
 _SMALL = 32 << 10  # bytes in the average mail. Larger ones cost more to pass over than to parse.
-_QUEUED = 3  # batches for the child. This process has the fetching and storing to do, so it prepares few.
 _ALLOWANCE = Allowance(seconds=120, memory=2 << 30)
 
 Row = dict[str, Any]
@@ -111,7 +110,7 @@ class SecondCore:
     def __init__(self) -> None:
         self._mails = 0
         self._is_ready = False
-        self._turn, self._queue = threading.Lock(), threading.Semaphore(_QUEUED)
+        self._turn, self._queue = threading.Lock(), threading.Semaphore(2)
 
     def prepare(self, preparer: Preparer, deliveries: Sequence[Delivery]) -> list[Prepared]:
         mails = [one for one in deliveries if one.filename is None]
