@@ -92,10 +92,15 @@ class Walk:
             return node | {path[0]: self.with_lists(node[path[0]], path[1:])}
         return node
 
-    def _step_into(self, owner: Any, step: str) -> list[Any]:
+    def _children(self, owner: Any, step: str) -> list[Any]:
+        """Give what lies under a step. Where there is nothing, the owner may be an error."""
         found = children(owner, step)
         if self._is_checked and not any(found) and isinstance(owner, dict):
             check_is_no_error(owner)
+        return found
+
+    def _step_into(self, owner: Any, step: str) -> list[Any]:
+        found = self._children(owner, step)
         if owner and not found and not (isinstance(owner, dict) and owner.get(OWN_TEXT) == []):
             self._leave_out("without_records", owner)
         return found
@@ -116,9 +121,7 @@ class Walk:
             yield from self._each_of(entries, naming[1], path[1:], names, is_page)
         else:
             for owner in filled(items([value])):
-                found = children(owner, path[0])
-                if self._is_checked and not any(found) and isinstance(owner, dict):
-                    check_is_no_error(owner)
+                found = self._children(owner, path[0])
                 for child in found or [None]:
                     yield from self._named(child, path[1:], names, is_page) if found else [dict(names)]
 

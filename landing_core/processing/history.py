@@ -198,6 +198,8 @@ class History:
 
     def have_same_rows(self, file: File, other: File, table_of: Callable[[File], Table | None]) -> bool:
         """Compare two files whose fingerprints agree. Many may, so each is hashed only once."""
+        if file.sha256 == other.sha256:
+            return True
         for one in (file, other):
             if one.id not in self._sums:
                 version = self.version(one, table_of(one))

@@ -158,7 +158,7 @@ class Plausibility:
     def _check_rows_are_its_own(self, file: File, table: Table, answers: Collection[str]) -> None:
         may_overlap = _OVERLAP in answers
         for twin in self.history.twins(table.fingerprint, file.slot.business_date):
-            if twin.sha256 == file.sha256 or self.history.have_same_rows(file, twin, self.stored.table):
+            if self.history.have_same_rows(file, twin, self.stored.table):
                 is_unchanged = self.kind == "versions" and self.feed.load == "by_date" and are_versions(twin, file)
                 case = self._habit(file, answers) if may_overlap or not file.spans else None
                 if is_unchanged or (case and (case[0] in answers or self._is_unchanged_stock(file, twin, table))):
@@ -184,7 +184,7 @@ class Plausibility:
         """Hold an old file under a new date, where it would go on top of rows that have changed since."""
         day = file.slot.business_date
         twin = next((one for one in self.history.twins(table.fingerprint, day) if one.slot.business_date < day), None)
-        if not (twin and (twin.sha256 == file.sha256 or self.history.have_same_rows(file, twin, self._rows_of))):
+        if not (twin and self.history.have_same_rows(file, twin, self._rows_of)):
             return
         since = takewhile(
             lambda one: one.slot.business_date > twin.slot.business_date, self.history.before(day, file.part)

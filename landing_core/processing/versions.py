@@ -175,7 +175,7 @@ class VersionPolicy:
         """Say whether a later file of changes has changed rows of that one since."""
         later = (one for one in current if came_before(same, one))
         comparisons = (self.history.compare(read.file, one, read.table, self.stored.table(one)) for one in later)
-        return any(one.changes_rows or not self.feed.key for one in comparisons)
+        return any(not self.feed.key or one.changes_rows for one in comparisons)
 
     def _check_open(self, file: File, has_current: bool) -> None:
         day, after = file.slot.business_date, self.feed.closed_after
